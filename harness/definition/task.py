@@ -1,0 +1,114 @@
+"""A task: a trainable, its search space, and the rules for judging its trials."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.data.validation import Holdout, Validation
+from harness.errors import InputError, require_whole, unknown
+
+SCHEDULERS = ("asha", "none")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """Made by the `harness.task` decorator, whose arguments are these fields."""
+
+    trainable: Callable[..., Any]
+    name: str
+    space: Mapping[str, Any] | str | os.PathLike[str]
+    metric: str
+    mode: str
+
+    max_steps: int | None = None
+    patience: int | None = None
+    repeats: int = 1
+    pack_size: int | None = None
+    cpus: int = 1
+
+    data: Callable[[], Any] | None = None
+    validation: Validation = field(default_factory=Holdout)
+    test_size: float = 0.2
+    preprocess: Any = None
+
+    trials: int | None = None
+    search: str | None = None
+    scheduler: str | None = None
+    grace_period: int = 1
+    reduction_factor: int = 3
+
+    summarize: Callable[[Any], Mapping[str, Any]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.mode not in ("min", "max"):
+            raise InputError(f"mode must be 'min' or 'max', not {self.mode!r}")
+        if not isinstance(self.metric, str):
+            raise InputError(f"metric must be a name, not {self.metric!r}")
+        if not isinstance(self.space, Mapping | str | os.PathLike):
+            raise InputError(f"space must be a dict or the path of a YAML file, not {self.space!r}")
+        if self.scheduler not in (None, *SCHEDULERS):
+            raise InputError(unknown("scheduler", self.scheduler, SCHEDULERS))
+        for name in ("max_steps", "patience", "pack_size", "trials"):
+            if getattr(self, name) is not None:
+                require_whole(name, getattr(self, name))
+        for name in ("repeats", "cpus", "grace_period"):
+            require_whole(name, getattr(self, name))
+        require_whole("reduction_factor", self.reduction_factor, minimum=2)
+        if not 0 <= self.test_size < 1:
+            raise InputError(f"test_size must be at least 0 and below 1, not {self.test_size}")
+        if self.data is not None and not callable(self.data):
+            raise InputError("data must be a function that loads the data, as in `lambda: (x, y)`")
+        if not isinstance(self.validation, Validation):
+            raise InputError(f"validation cannot be {self.validation!r}; try harness.Holdout(0.2)")
+        self._check_signature()
+
+    def _check_signature(self) -> None:
+        arguments = ["configs" if self.pack_size else "config", *(["split"] if self.data else [])]
+        try:
+            inspect.signature(self.trainable).bind(*arguments)
+        except TypeError:
+            has = "has" if self.data else "has no"
+            raise InputError(
+                f"{self.name} {has} data=, so it must take ({', '.join(arguments)})"
+            ) from None
+
+    @property
+    def source_file(self) -> Path | None:
+        """The file that defines the trainable; None in a notebook or a shell."""
+        code = getattr(inspect.unwrap(self.trainable), "__code__", None)
+        return Path(code.co_filename) if code and Path(code.co_filename).is_file() else None
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.trainable(*arguments)
+
+
+def task(
+    *,
+    space: Mapping[str, Any] | str | os.PathLike[str],
+    metric: str,
+    mode: str,
+    name: str | None = None,
+    **options: Any,
+) -> Callable[[Callable[..., Any]], Task]:
+    """Make a trainable into a task. `options` are the other fields of `Task`.
+
+    >>> @task(space={"x": 0.5}, metric="loss", mode="min", max_steps=30)
+    ... def bowl(config):
+    ...     for step in range(1, 31):
+    ...         yield {"loss": config["x"] ** 2 + 1 / step}
+    """
+    known = [field for field in Task.__dataclass_fields__ if field != "trainable"]
+    for option in options:
+        if option not in known:
+            raise InputError(unknown("task option", option, known))
+
+    def define(trainable: Callable[..., Any]) -> Task:
+        title = name or str(getattr(trainable, "__name__", "task"))
+        return Task(
+            trainable=trainable, name=title, space=space, metric=metric, mode=mode, **options
+        )
+
+    return define

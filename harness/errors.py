@@ -1,0 +1,39 @@
+"""The ways a command can end badly, each with its exit code."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The task, space, data or options are wrong. Exit code 2."""
+
+
+class RunFailed(RuntimeError):
+    """No trial completed, or the run could not go on. Exit code 1."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the run, and its results so far are saved. Exit code 128 + the signal."""
+
+    def __init__(self, message: str, signal_number: int) -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Say that `name` is not among `known`, and suggest the nearest."""
+    names = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"expected {', '.join(names) or 'none'}"
+    return f"unknown {kind} {name!r}; {hint}"
+
+
+def require_whole(name: str, value: object, minimum: int = 1) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < minimum:
+        raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
+
+
+def one_line(error: BaseException) -> str:
+    """The exception's type and the first line of its message."""
+    lines = str(error).strip().splitlines()
+    return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__

@@ -1,0 +1,111 @@
+"""A whole epoch, and a whole pass of predictions, each as one compiled program.
+
+Hyperparameters, widths and data arrive as tensors, so one program serves every trial of a shape.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from keras import ops
+
+from harness.models.backend import compiled, value_and_gradients
+from harness.models.dropout import dropout, scramble
+from harness.models.monotone import Tensor
+from harness.models.network import Network
+from harness.models.optimizers import adamw
+from harness.models.stacked import Arrays, forward
+
+NO_ROW = -1  # fills the last batch
+
+
+class Members(NamedTuple):
+    """Every array has a first axis of members."""
+
+    state: dict[str, tuple[Tensor, Tensor, Tensor]]  # each weight array, and the optimiser's two
+    kinds: Arrays
+    settings: Arrays
+
+    @property
+    def weights(self) -> Arrays:
+        return {name: arrays[0] for name, arrays in self.state.items()}
+
+
+def batch_losses(
+    network: Network,
+    weights: Arrays,
+    members: Members,
+    constants: Arrays,
+    table: Arrays,
+    rows: Tensor,
+    step: Tensor,
+) -> Tensor:
+    """Each member's mean loss on the table's `rows`."""
+    key = scramble(members.settings["seed"], step)
+
+    def drop(x: Tensor, layer: int) -> Tensor:
+        return dropout(x, members.settings["dropout"], scramble(key, layer))
+
+    batch = _take(table, rows)
+    outputs = forward(network, weights, members.kinds, constants, batch, drop)
+    targets = ops.transpose(batch["targets"])
+    if network.classifier:
+        losses = ops.softplus(outputs) - outputs * targets
+    else:
+        losses = ops.square(outputs - targets)
+    present = ops.cast(ops.not_equal(rows, NO_ROW), "float32")
+    return ops.sum(ops.mean(losses, axis=1) * present, axis=1) / ops.sum(present)
+
+
+@functools.cache
+def epoch_program(network: Network) -> Callable[..., Any]:
+    def train(
+        members: Members, constants: Arrays, table: Arrays, batches: Tensor, steps_before: Tensor
+    ) -> tuple[Any, Tensor]:
+        """Returns the new state, and each member's loss averaged over the batches."""
+
+        def train_batch(index: Tensor, carried: tuple[Any, Tensor]) -> tuple[Any, Tensor]:
+            current, step = members._replace(state=carried[0]), steps_before + index + 1
+            rows = ops.take(batches, index, axis=0)
+            losses, gradients = value_and_gradients(
+                lambda w: batch_losses(network, w, current, constants, table, rows, step),
+                current.weights,
+            )
+            state = {
+                name: adamw(
+                    current.state[name],
+                    gradient,
+                    ops.cast(step, "float32"),
+                    _per_member(members.settings["learning_rate"], gradient),
+                    _per_member(members.settings["weight_decay"], gradient),
+                )
+                for name, gradient in gradients.items()
+            }
+            return state, carried[1] + losses / batches.shape[0]
+
+        start = members.state, ops.zeros_like(members.settings["dropout"])
+        return ops.fori_loop(0, batches.shape[0], train_batch, start)
+
+    return compiled(train)
+
+
+@functools.cache
+def prediction_program(network: Network) -> Callable[..., Any]:
+    def predict(
+        weights: Arrays, kinds: Arrays, constants: Arrays, table: Arrays, batches: Tensor
+    ) -> Tensor:
+        """Returns (batches, members, outputs, rows)."""
+        outputs = ops.map(
+            lambda rows: forward(network, weights, kinds, constants, _take(table, rows)), batches
+        )
+        return ops.sigmoid(outputs) if network.classifier else outputs
+
+    return compiled(predict)
+
+
+def _take(table: Arrays, rows: Tensor) -> Arrays:
+    return {name: ops.take(column, ops.maximum(rows, 0), axis=0) for name, column in table.items()}
+
+
+def _per_member(values: Tensor, like: Tensor) -> Tensor:
+    return ops.reshape(values, (-1, *[1] * (len(like.shape) - 1)))

@@ -1,0 +1,67 @@
+"""The arithmetic of monotone units, which the Keras layers and the fast path share.
+
+From Runje and Shankaranarayana, "Constrained Monotonic Neural Networks", ICML 2023.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from harness.errors import unknown
+
+Tensor = Any
+CONVEX, CONCAVE, SATURATED, UNUSED = 1.0, -1.0, 2.0, 0.0
+CONVEXITIES = {"convex": CONVEX, "concave": CONCAVE}
+
+
+def _elu(x: Tensor) -> Tensor:
+    # The gradient reuses this exponential, where Keras's own ELU computes two costlier ones.
+    return ops.where(x > 0, x, ops.exp(ops.where(x > 0, 0.0, x)) - 1)
+
+
+# Each is convex and never decreases. GELU and SiLU dip, which would break monotonicity.
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "elu": _elu,
+    "relu": ops.relu,
+    "leaky_relu": ops.leaky_relu,
+    "softplus": ops.softplus,
+}
+
+
+def check_activation(activation: str) -> None:
+    if activation not in ACTIVATIONS:
+        raise ValueError(unknown("convex, increasing activation", activation, ACTIVATIONS))
+
+
+def unit_kinds(units: int, convexity: str | None = None) -> np.ndarray:
+    """Convex, concave and saturated units in the proportion 7:7:2, or all of one kind."""
+    if convexity is not None:
+        return np.full(units, CONVEXITIES[convexity], dtype="float32")
+    share = round(units * 7 / 16)
+    kinds = np.array([CONVEX, CONCAVE, SATURATED], dtype="float32")
+    return np.repeat(kinds, [share, share, units - 2 * share])
+
+
+def branch_kinds(indicator: np.ndarray, units: int) -> np.ndarray:
+    """The kinds in each feature's branch, as (features, units). A free feature's are all convex."""
+    return np.where(indicator[:, None] == 0, CONVEX, unit_kinds(units)).astype("float32")
+
+
+def constrain(kernel: Tensor, indicator: Tensor) -> Tensor:
+    """|w| where the indicator is +1, -|w| where it is -1, and w where it is 0."""
+    return ops.where(ops.equal(indicator, 0), kernel, indicator * ops.abs(kernel))
+
+
+def activate(x: Tensor, kinds: Tensor, activation: str) -> Tensor:
+    """r(x) if convex, -r(-x) if concave, and 0 if unused.
+
+    Saturated is r(x + 1) - r(1) up to 0, and r(1) - r(1 - x) beyond. All four are
+    s * (r(s * x + c) - c * r(1)) for some s and c, so each unit evaluates r once.
+    """
+    function = ACTIVATIONS[activation]
+    saturated = ops.equal(kinds, SATURATED)
+    shift = ops.cast(saturated, x.dtype)
+    sign = ops.where(ops.logical_and(saturated, x > 0), -ops.ones_like(shift), kinds - shift)
+    return sign * (function(sign * x + shift) - shift * function(ops.ones((), x.dtype)))

@@ -1,0 +1,92 @@
+"""The shape of a monotone network, and the plain Keras model of that shape."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import keras
+import numpy as np
+
+from harness.errors import require_whole, unknown
+from harness.models.layers import FeatureBranches, MonoDense, glorot_limit
+from harness.models.monotone import check_activation
+
+KINDS = ("type1", "type2")
+
+
+@dataclass(frozen=True)
+class Network:
+    """`n_layers - 1` hidden layers of `units`, then a linear output.
+
+    Type-1 feeds the inputs straight into those layers. Type-2 first gives each feature a branch
+    of its own. `monotonicity` holds +1, -1 or 0 for each feature.
+    """
+
+    monotonicity: tuple[int, ...]
+    units: int
+    n_layers: int = 2
+    activation: str = "elu"
+    kind: str = "type2"
+    classifier: bool = False
+
+    def __post_init__(self) -> None:
+        require_whole("units", self.units)
+        require_whole("n_layers", self.n_layers)
+        check_activation(self.activation)
+        if self.kind not in KINDS:
+            raise ValueError(unknown("network", self.kind, KINDS))
+        if not set(self.monotonicity) <= {-1, 0, 1}:
+            raise ValueError(f"monotonicity must hold only -1, 0 and 1: {self.monotonicity}")
+
+    @property
+    def has_branches(self) -> bool:
+        return self.kind == "type2"
+
+    @property
+    def branch_units(self) -> int:
+        """How many inputs of the first layer come from each feature."""
+        return max(self.units // 4, 1) if self.has_branches else 1
+
+    @property
+    def widths(self) -> list[int]:
+        return [*[self.units] * (self.n_layers - 1), 1]
+
+    @property
+    def first_indicator(self) -> np.ndarray:
+        """Per feature. A branch has already turned a decreasing feature around."""
+        return np.abs(self.monotonicity) if self.has_branches else np.array(self.monotonicity)
+
+    @property
+    def weight_shapes(self) -> list[tuple[int, ...]]:
+        """Each layer's kernel and bias, in the order of `keras_model().weights`."""
+        branches = len(self.monotonicity), self.branch_units
+        block = pairwise([math.prod(branches), *self.widths])
+        shapes: list[tuple[int, ...]] = [branches, branches] if self.has_branches else []
+        return shapes + [shape for kernel in block for shape in (kernel, kernel[1:])]
+
+    @property
+    def parameters(self) -> int:
+        return sum(map(math.prod, self.weight_shapes))
+
+    def initial_weights(self, seed: int) -> list[np.ndarray]:
+        """Glorot-uniform kernels and zero biases."""
+        generator = np.random.default_rng(seed)
+        weights = [np.zeros(shape, "float32") for shape in self.weight_shapes]
+        for layer, kernel in enumerate(weights[::2]):
+            inputs = 1 if self.has_branches and layer == 0 else len(kernel)
+            limit = glorot_limit(inputs, kernel.shape[1])
+            kernel[:] = generator.uniform(-limit, limit, kernel.shape)
+        return weights
+
+    def keras_model(self, dropout: float = 0.0) -> keras.Model:
+        layers = [keras.Input((len(self.monotonicity),))]
+        if self.has_branches:
+            layers.append(FeatureBranches(self.branch_units, self.activation, self.monotonicity))
+        indicator = np.repeat(self.first_indicator, self.branch_units).tolist()
+        for width in self.widths[:-1]:
+            layers += [MonoDense(width, self.activation, indicator), keras.layers.Dropout(dropout)]
+            indicator = 1
+        layers.append(MonoDense(self.widths[-1], monotonicity=indicator))
+        if self.classifier:
+            layers.append(keras.layers.Activation("sigmoid"))
+        return keras.Sequential(layers)

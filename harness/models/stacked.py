@@ -1,0 +1,123 @@
+"""Networks of different widths, padded to one shape and stacked along a first axis of members.
+
+A padded unit is of the kind UNUSED, so it gives 0 and its weights get no gradient. Kernels are
+(units, branch units, features) and activations (units, rows), which is the layout that XLA
+multiplies fastest on a CPU.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from keras import ops
+
+from harness.models.folding import Folding
+from harness.models.monotone import Tensor, activate, branch_kinds, constrain, unit_kinds
+from harness.models.network import Network
+
+Arrays = dict[str, Tensor]
+
+
+def stack(members: Sequence[Arrays], like: Arrays) -> Arrays:
+    """Each member's arrays, padded with zeros to the shapes in `like`."""
+    stacked = {name: np.zeros((len(members), *like[name].shape), "float32") for name in like}
+    for lane, member in enumerate(members):
+        for name, array in member.items():
+            stacked[name][(lane, *map(slice, array.shape))] = array
+    return stacked
+
+
+def padded_shape(networks: Sequence[Network]) -> Network:
+    """The network that all of these fit in. Widths round up, since each shape costs a compile."""
+    return replace(networks[0], units=next_power_of_two(max(each.units for each in networks)))
+
+
+def next_power_of_two(number: int) -> int:
+    return 1 << (int(number) - 1).bit_length()
+
+
+def from_keras_order(network: Network, folding: Folding, weights: Sequence[np.ndarray]) -> Arrays:
+    """One member's weights in this layout."""
+    branch, block = (weights[:2], weights[2:]) if network.has_branches else ((), weights)
+    first = block[0].reshape(len(network.monotonicity), network.branch_units, -1)
+    by_feature = dict(zip(("kernel", "slope", "offset"), (first, *branch), strict=False))
+    arrays = {
+        f"{group}_{name}": array[positions].T
+        for group, positions in folding.groups.items()
+        for name, array in by_feature.items()
+    }
+    arrays |= {f"kernel_{layer}": kernel.T for layer, kernel in enumerate(block[2::2], start=1)}
+    return arrays | {f"bias_{layer}": bias[:, None] for layer, bias in enumerate(block[1::2])}
+
+
+def to_keras_order(network: Network, folding: Folding, padded: Arrays) -> list[np.ndarray]:
+    """The inverse of `from_keras_order`, found by passing each weight's position through it."""
+    shapes = network.weight_shapes
+    ends = np.cumsum([np.prod(shape) for shape in shapes])
+
+    def unflatten(flat: np.ndarray) -> list[np.ndarray]:
+        parts = np.split(flat, ends[:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+
+    flat = np.empty(ends[-1], "float32")
+    for name, at in from_keras_order(network, folding, unflatten(np.arange(ends[-1]))).items():
+        flat[at] = padded[name][tuple(map(slice, at.shape))]
+    return unflatten(flat)
+
+
+def kinds_of(network: Network, folding: Folding) -> Arrays:
+    """The kind of each of one member's units."""
+    in_branches = branch_kinds(np.array(network.monotonicity), network.branch_units)
+    kinds = {group: in_branches[positions].T for group, positions in folding.groups.items()}
+    return kinds | {"hidden": unit_kinds(network.units)[:, None]}
+
+
+def feature_constants(network: Network, folding: Folding) -> Arrays:
+    """What all members share."""
+    constants = {"low": folding.low, "high": folding.high}
+    for group, positions in folding.groups.items():
+        constants[f"{group}_monotonicity"] = np.array(network.monotonicity, "float32")[positions]
+        constants[f"{group}_indicator"] = network.first_indicator.astype("float32")[positions]
+    return constants
+
+
+def forward(
+    network: Network,
+    weights: Arrays,
+    kinds: Arrays,
+    constants: Arrays,
+    batch: Arrays,
+    drop: Callable[[Tensor, int], Tensor] = lambda x, layer: x,
+) -> Tensor:
+    """Each member's outputs before any sigmoid, as (members, outputs, rows)."""
+
+    def branch(group: str, x: Tensor) -> Tensor:
+        """From (rows, features) to (members, rows, branch units, features)."""
+        x = x[None, :, None, :]
+        if not network.has_branches:
+            return ops.repeat(x, weights["bias_0"].shape[0], axis=0)
+        slope = constrain(weights[f"{group}_slope"], constants[f"{group}_monotonicity"])
+        x = x * slope[:, None] + weights[f"{group}_offset"][:, None]
+        return activate(x, kinds[group][:, None], network.activation)
+
+    def first_kernel(group: str) -> Tensor:
+        return constrain(weights[f"{group}_kernel"], constants[f"{group}_indicator"])
+
+    x = weights["bias_0"]
+    if "dense" in batch:
+        x += _times_rows(first_kernel("dense"), branch("dense", batch["dense"]))
+    if "folded" in batch:
+        kernel = first_kernel("folded")
+        low, high = (branch("folded", constants[end][None]) for end in ("low", "high"))
+        x += ops.sum(kernel * low, axis=(2, 3))[..., None]
+        bits = ops.cast(batch["folded"], "float32")
+        x += ops.einsum("muf,rf->mur", ops.sum(kernel * (high - low), axis=2), bits)
+    for layer in range(1, network.n_layers):
+        x = drop(activate(x, kinds["hidden"], network.activation), layer)
+        x = ops.matmul(ops.abs(weights[f"kernel_{layer}"]), x) + weights[f"bias_{layer}"]
+    return x
+
+
+def _times_rows(kernel: Tensor, branches: Tensor) -> Tensor:
+    flat = (ops.reshape(array, (*array.shape[:2], -1)) for array in (kernel, branches))
+    return ops.einsum("mui,mri->mur", *flat)

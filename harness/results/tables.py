@@ -1,0 +1,96 @@
+"""The leaderboard and the history, built from the journal."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import pandas as pd
+
+from harness.results.journal import read_facts
+from harness.results.records import RANKED, Status
+
+PARAM_PREFIX = "param_"
+LEADING = {
+    "trial_id": "int64",
+    "status": "str",
+    "score": "float64",
+    "best_step": "Int64",
+    "steps": "int64",
+    "seconds": "float64",
+}
+TRAILING = {"node": "str", "error": "str"}
+HISTORY_KEYS = ["trial_id", "fold", "repeat", "step"]
+INT64 = range(-(2**63), 2**63)
+
+
+def leaderboard_table(db: sqlite3.Connection) -> pd.DataFrame:
+    """A row per ended trial: completed ones by score, then pruned ones, then the unranked."""
+    facts, types = read_facts(db), LEADING | TRAILING
+    query = f"SELECT {', '.join(types)}, params, metrics FROM trials WHERE status IS NOT NULL"
+    trials = pd.read_sql_query(query, db, dtype=types)
+    params = _spread(trials["params"], names=list(facts["space"])).add_prefix(PARAM_PREFIX)
+    metrics = _apart_from(_spread(trials["metrics"]), ["rank", "run", *types, *params])
+    table = pd.concat([trials[list(LEADING)], params, metrics, trials[list(TRAILING)]], axis=1)
+
+    ranked = table["status"].isin(RANKED)
+    order = pd.DataFrame(
+        {
+            "unranked": ~ranked,
+            "pruned": table["status"] == Status.PRUNED,
+            "score": table["score"].where(ranked) * (1 if facts["mode"] == "min" else -1),
+            "trial_id": table["trial_id"],
+        }
+    )
+    table = table.loc[order.sort_values(list(order)).index].reset_index(drop=True)
+    table.insert(0, "rank", pd.Series(range(1, ranked.sum() + 1), dtype="Int64"))
+    return table
+
+
+def history_table(db: sqlite3.Connection) -> pd.DataFrame:
+    """A row per trial, fold, repeat and step, from each trial's last attempt."""
+    keys = ", ".join(HISTORY_KEYS)
+    steps = pd.read_sql_query(
+        f"SELECT {keys}, steps.metrics FROM steps JOIN trials USING (trial_id, attempt)"
+        f" ORDER BY {keys}",
+        db,
+        dtype=dict.fromkeys(HISTORY_KEYS, "int64"),
+    )
+    metrics = _apart_from(_spread(steps["metrics"]), HISTORY_KEYS)
+    return pd.concat([steps[HISTORY_KEYS], metrics], axis=1)
+
+
+def _spread(documents: pd.Series, names: Sequence[str] | None = None) -> pd.DataFrame:
+    """A typed column for each key of the JSON objects."""
+    rows = json.loads(f"[{','.join(documents.tolist())}]")
+    if names is None:
+        names = list(dict.fromkeys(name for row in rows for name in row))
+    columns = {name: _typed([row.get(name) for row in rows]) for name in names}
+    return pd.DataFrame(columns, index=documents.index)
+
+
+def _typed(values: list[Any]) -> pd.Series:
+    kinds = set(map(type, values))
+    gaps = type(None) in kinds
+    kinds.discard(type(None))
+    if kinds == {bool}:
+        return pd.Series(values, dtype="boolean" if gaps else "bool")
+    if kinds == {int} and all(value is None or value in INT64 for value in values):
+        return pd.Series(values, dtype="Int64" if gaps else "int64")
+    if kinds <= {int, float}:
+        return pd.Series(values, dtype="float64")
+    return pd.Series([None if value is None else _text(value) for value in values], dtype="str")
+
+
+def _text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _apart_from(metrics: pd.DataFrame, taken: Collection[str]) -> pd.DataFrame:
+    """Prefix each metric whose name is one of the table's own columns."""
+
+    def free_name(name: str) -> str:
+        return free_name(f"metric_{name}") if name in taken or name in metrics else name
+
+    return metrics.rename(columns={name: free_name(name) for name in metrics if name in taken})

@@ -1,0 +1,1 @@
+"""Search spaces: Tune domains and YAML files, in one representation."""
