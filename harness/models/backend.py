@@ -1,9 +1,13 @@
 """The only lines that know whether Keras runs on TensorFlow or on JAX."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 import keras
+
+# XLA stops at 256-bit vectors unless told. It reads this at its first compile, and the last wins.
+os.environ["XLA_FLAGS"] = f"--xla_cpu_prefer_vector_width=512 {os.environ.get('XLA_FLAGS', '')}"
 
 if keras.backend.backend() == "jax":
     import jax

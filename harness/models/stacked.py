@@ -1,8 +1,7 @@
 """Networks of different widths, padded to one shape and stacked along a first axis of members.
 
-A padded unit is of the kind UNUSED, so it gives 0 and its weights get no gradient. Kernels are
-(units, branch units, features) and activations (units, rows), which is the layout that XLA
-multiplies fastest on a CPU.
+A padded unit is of the kind UNUSED, so it gives 0 and its weights get no gradient. Activations
+have rows as their last axis, so that XLA's loops vectorise whatever the widths.
 """
 
 from collections.abc import Callable, Sequence
@@ -40,9 +39,11 @@ def from_keras_order(network: Network, folding: Folding, weights: Sequence[np.nd
     """One member's weights in this layout."""
     branch, block = (weights[:2], weights[2:]) if network.has_branches else ((), weights)
     first = block[0].reshape(len(network.monotonicity), network.branch_units, -1)
-    by_feature = dict(zip(("kernel", "slope", "offset"), (first, *branch), strict=False))
+    by_feature = {"kernel": first}
+    if branch:
+        by_feature |= {"slope": branch[0][..., None], "offset": branch[1][..., None]}
     arrays = {
-        f"{group}_{name}": array[positions].T
+        f"{group}_{name}": array[positions]
         for group, positions in folding.groups.items()
         for name, array in by_feature.items()
     }
@@ -68,16 +69,17 @@ def to_keras_order(network: Network, folding: Folding, padded: Arrays) -> list[n
 def kinds_of(network: Network, folding: Folding) -> Arrays:
     """The kind of each of one member's units."""
     in_branches = branch_kinds(np.array(network.monotonicity), network.branch_units)
-    kinds = {group: in_branches[positions].T for group, positions in folding.groups.items()}
+    kinds = {group: in_branches[at, :, None] for group, at in folding.groups.items()}
     return kinds | {"hidden": unit_kinds(network.units)[:, None]}
 
 
 def feature_constants(network: Network, folding: Folding) -> Arrays:
     """What all members share."""
-    constants = {"low": folding.low, "high": folding.high}
+    constants = {"low": folding.low[None], "high": folding.high[None]}
+    signs = {"monotonicity": network.monotonicity, "indicator": network.first_indicator}
     for group, positions in folding.groups.items():
-        constants[f"{group}_monotonicity"] = np.array(network.monotonicity, "float32")[positions]
-        constants[f"{group}_indicator"] = network.first_indicator.astype("float32")[positions]
+        for name, values in signs.items():
+            constants[f"{group}_{name}"] = np.array(values, "float32")[positions, None, None]
     return constants
 
 
@@ -92,13 +94,12 @@ def forward(
     """Each member's outputs before any sigmoid, as (members, outputs, rows)."""
 
     def branch(group: str, x: Tensor) -> Tensor:
-        """From (rows, features) to (members, rows, branch units, features)."""
-        x = x[None, :, None, :]
+        """From (rows, features) to (members, features, branch units, rows)."""
+        x = ops.transpose(x)[None, :, None, :]
         if not network.has_branches:
             return ops.repeat(x, weights["bias_0"].shape[0], axis=0)
         slope = constrain(weights[f"{group}_slope"], constants[f"{group}_monotonicity"])
-        x = x * slope[:, None] + weights[f"{group}_offset"][:, None]
-        return activate(x, kinds[group][:, None], network.activation)
+        return activate(x * slope + weights[f"{group}_offset"], kinds[group], network.activation)
 
     def first_kernel(group: str) -> Tensor:
         return constrain(weights[f"{group}_kernel"], constants[f"{group}_indicator"])
@@ -108,10 +109,10 @@ def forward(
         x += _times_rows(first_kernel("dense"), branch("dense", batch["dense"]))
     if "folded" in batch:
         kernel = first_kernel("folded")
-        low, high = (branch("folded", constants[end][None]) for end in ("low", "high"))
-        x += ops.sum(kernel * low, axis=(2, 3))[..., None]
+        low, high = (branch("folded", constants[end]) for end in ("low", "high"))
+        x += ops.sum(kernel * low, axis=(1, 2))[..., None]
         bits = ops.cast(batch["folded"], "float32")
-        x += ops.einsum("muf,rf->mur", ops.sum(kernel * (high - low), axis=2), bits)
+        x += ops.swapaxes(ops.matmul(bits, ops.sum(kernel * (high - low), axis=2)), 1, 2)
     for layer in range(1, network.n_layers):
         x = drop(activate(x, kinds["hidden"], network.activation), layer)
         x = ops.matmul(ops.abs(weights[f"kernel_{layer}"]), x) + weights[f"bias_{layer}"]
@@ -119,5 +120,5 @@ def forward(
 
 
 def _times_rows(kernel: Tensor, branches: Tensor) -> Tensor:
-    flat = (ops.reshape(array, (*array.shape[:2], -1)) for array in (kernel, branches))
-    return ops.einsum("mui,mri->mur", *flat)
+    kernel, branches = (ops.reshape(a, (a.shape[0], -1, a.shape[-1])) for a in (kernel, branches))
+    return ops.matmul(ops.swapaxes(kernel, 1, 2), branches)
