@@ -7,13 +7,32 @@ from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperGroup
 
 import harness
 from harness.errors import InputError, Interrupted, RunFailed
 from harness.process import collect_garbage_rarely
 from harness.terminal import printable
 
+
+class ExitCodes(TyperGroup):
+    """Turns our errors into a message and an exit code, with no traceback."""
+
+    def invoke(self, context: Any) -> Any:
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            message, code = f"error: {error}", 2
+        except RunFailed as error:
+            message, code = f"error: {error}", 1
+        except Interrupted as error:
+            message, code = str(error), 128 + error.signal_number
+        print(printable(message.rstrip()), file=sys.stderr)
+        sys.exit(code)
+
+
 app = typer.Typer(
+    cls=ExitCodes,
     help="Hyperparameter search and benchmarking on Ray Tune.",
     no_args_is_help=True,
     add_completion=False,
@@ -143,16 +162,4 @@ def _parse(settings: list[str] | None) -> dict[str, Any]:
 
 def main() -> None:
     collect_garbage_rarely()
-    try:
-        app()
-    except InputError as error:
-        _exit(f"error: {error}", 2)
-    except RunFailed as error:
-        _exit(f"error: {error}", 1)
-    except Interrupted as error:
-        _exit(str(error), 128 + error.signal_number)
-
-
-def _exit(message: str, code: int) -> None:
-    print(printable(message.rstrip()), file=sys.stderr)
-    sys.exit(code)
+    app()

@@ -55,6 +55,8 @@ class Curves(tune.Callback):
 
 def main(results: Path) -> None:
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
+    # At the default of 2 s, a stopped trial's thread may outlast the wait and cost its actor.
+    os.environ["TUNE_FUNCTION_THREAD_TIMEOUT_S"] = "60"
     plan, curves = make_plan("blog"), Curves()
     asha = ASHAScheduler(metric="rmse", mode="min", max_t=30, grace_period=1, reduction_factor=3)
     with harness.local_ray():
@@ -62,10 +64,12 @@ def main(results: Path) -> None:
             tune.with_parameters(train, split=plan.splits[0]),
             param_space={"values": tune.grid_search(list(plan.proposals()))},
             tune_config=tune.TuneConfig(scheduler=asha, reuse_actors=True),
-            run_config=tune.RunConfig(storage_path=str(results.parent), verbose=0),
+            run_config=tune.RunConfig(
+                storage_path=str(results.parent), verbose=0, callbacks=[curves]
+            ),
         ).fit()
-    if grid.errors:
-        raise grid.errors[0]
+    if grid.num_errors:
+        sys.exit(f"{grid.num_errors} trials failed: {grid.errors}")
     results.write_text(json.dumps({"best": min(curves.scores), "epochs": len(curves.scores)}))
 
 

@@ -52,7 +52,7 @@ class DataFile:
         try:
             source = zipfile.Path(path, self.member) if self.member else path
             with source.open("rb") as stream:
-                digest = hashlib.file_digest(stream, "sha256")  # type: ignore[arg-type]
+                digest = hashlib.file_digest(stream, "sha256")  # type: ignore[call-overload]
         except (zipfile.BadZipFile, zlib.error, FileNotFoundError):
             return False
         return digest.hexdigest() == self.sha256

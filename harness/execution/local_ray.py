@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import ray
 from ray._private import ray_constants, utils
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from harness.errors import InputError
 from harness.execution.environment import environment, replaced

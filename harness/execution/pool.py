@@ -1,6 +1,7 @@
 """Warm workers that Ray Tune places, runs and restarts, and the driver's line to them."""
 
 import contextlib
+import sys
 import tempfile
 import threading
 import uuid
@@ -46,7 +47,7 @@ class Pool:
             .options(name=name, num_cpus=0, scheduling_strategy=here, max_concurrency=2 * size + 2)
             .remote()
         )
-        settings = {"mailbox": name, "cpus": cpus, "logs": str(logs.resolve())}
+        settings = {"mailbox": name, "cpus": cpus, "logs": str(logs.resolve()), "path": sys.path}
         tuner = tune.Tuner(
             tune.with_resources(Worker, {"cpu": cpus}),
             param_space=settings | {"number": tune.grid_search(list(range(size)))},

@@ -150,7 +150,7 @@ class _Execution:
         np.random.seed(self.configs[0].seed)
         result = self.job.trainable(self.configs if self.job.packed else self.configs[0], *data)
         if isinstance(result, Iterator):
-            result = yield from result
+            result = yield from cast(Generator[Any, None, Any], result)
         self.ended = True
         if result is not None or not self.latest:
             yield result

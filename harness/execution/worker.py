@@ -3,6 +3,7 @@
 import os
 import pickle
 import socket
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ class Worker(tune.Trainable):
         self._output = Output(Path(config["logs"]), self._name)
         self._output.capture()
         self._job: tuple[Any, Job] | None = None
+        # The trainable can import whatever it could on the driver.
+        sys.path[:] = dict.fromkeys([*config["path"], *sys.path])
         collect_garbage_rarely()
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(config["cpus"])))
         threadpoolctl.threadpool_limits(config["cpus"])  # for libraries that are loaded already

@@ -23,11 +23,11 @@ class Cohort:
     def __init__(
         self, members: Sequence[tuple[Config, Network]], shape: Network, data: SplitTensors
     ) -> None:
-        self._data, self._steps = data, 0
+        self.data, self._steps = data, 0
         self._networks = {config.trial_id: network for config, network in members}
         # Widths and indicators reach the programs as tensors, so they do not tell programs apart.
         self._program_key = replace(shape, monotonicity=(), units=1)
-        self._constants = to_tensors(stacked.feature_constants(shape, data.folding))
+        self.constants = to_tensors(stacked.feature_constants(shape, data.folding))
 
         def weights_of(network: Network, seed: int) -> stacked.Arrays:
             return stacked.from_keras_order(network, data.folding, network.initial_weights(seed))
@@ -56,7 +56,7 @@ class Cohort:
     def train_epoch(self, batches: Tensor) -> dict[int, float]:
         """Returns each member's training loss."""
         state, losses = epoch_program(self._program_key)(
-            self.members, self._constants, self._data.train, batches, np.int32(self._steps)
+            self.members, self.constants, self.data.train, batches, np.int32(self._steps)
         )
         self._steps += batches.shape[0]
         settings = self.members.settings
@@ -67,9 +67,9 @@ class Cohort:
 
     def predict(self, batches: Tensor) -> dict[int, np.ndarray]:
         """Each member's outputs on the validation rows, as (rows, outputs)."""
-        members, data = self.members, self._data
+        members, data = self.members, self.data
         outputs = prediction_program(self._program_key)(
-            members.weights, members.kinds, self._constants, data.validation, batches
+            members.weights, members.kinds, self.constants, data.validation, batches
         )
         by_lane = ops.convert_to_numpy(outputs).transpose(1, 0, 3, 2)
         by_lane = by_lane.reshape(len(by_lane), -1, by_lane.shape[-1])[:, : data.validation_rows]
@@ -78,7 +78,7 @@ class Cohort:
     def keras_weights(self, trial_id: int) -> list[np.ndarray]:
         lane = self.lanes[trial_id]
         padded = {name: ops.convert_to_numpy(w[lane]) for name, w in self.members.weights.items()}
-        return stacked.to_keras_order(self._networks[trial_id], self._data.folding, padded)
+        return stacked.to_keras_order(self._networks[trial_id], self.data.folding, padded)
 
 
 def _filled(lanes: Sequence[int]) -> list[int]:

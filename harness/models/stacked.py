@@ -22,7 +22,7 @@ def stack(members: Sequence[Arrays], like: Arrays) -> Arrays:
     stacked = {name: np.zeros((len(members), *like[name].shape), "float32") for name in like}
     for lane, member in enumerate(members):
         for name, array in member.items():
-            stacked[name][(lane, *map(slice, array.shape))] = array
+            stacked[name][lane][tuple(map(slice, array.shape))] = array
     return stacked
 
 

@@ -1,7 +1,7 @@
 """Independent draws from the space, with no configuration proposed twice."""
 
 import random
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 from harness.search.grid import NotFinite, grid_search
 from harness.seeds import derive_seed
@@ -15,7 +15,7 @@ MAX_REPEATS = 200
 def random_search(space: Space, seed: int) -> Iterator[Values]:
     generator = random.Random(derive_seed(seed, "search"))
     continuous = space.continuous()
-    seen: set[Hashable] = set()
+    seen: set[object] = set()
 
     def is_new(values: Values) -> bool:
         if any(name in values for name in continuous):

@@ -6,7 +6,7 @@ and lists its values with `nth`.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -206,7 +206,7 @@ class Rounded(Domain):
         return self.inner.describe() | {"multiple": self.multiple}
 
 
-def identity(value: Any) -> Hashable:
+def identity(value: Any) -> object:
     """A key that tells values apart, 1 from True included, whether or not they can be hashed."""
     try:
         hash(value)

@@ -1,0 +1,148 @@
+"""A pack inside a worker, with the driver's replies given by hand."""
+
+import math
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from harness import Split
+from harness.execution.messages import Job, Member
+from harness.execution.output import Output
+from harness.execution.scoring import MetricError
+from harness.execution.training import train_pack
+
+JOB = Job(None, False, [], "loss", "min", None, None, 1, frozenset(), 0)
+
+
+@pytest.fixture
+def train(tmp_path):
+    def run(trainable, members=1, stop=(), **options):
+        updates = []
+
+        def send(batch):
+            updates.extend(batch)
+            return stop
+
+        job = replace(JOB, trainable=trainable, **options)
+        train_pack(job, [Member(i, {"x": i}) for i in range(members)], send, Output(tmp_path, "0"))
+        return {update.standing.trial_id: update.standing for update in updates}
+
+    return run
+
+
+def curve(*losses):
+    return lambda config: ({"loss": loss, "at": step} for step, loss in enumerate(losses, 1))
+
+
+def test_score_step_and_other_metrics_all_come_from_the_best_step(train):
+    standing = train(curve(3, 1, 1, 2))[0]
+    assert (standing.status, standing.score, standing.steps) == ("completed", 1, 4)
+    assert (standing.best_step, standing.best_metrics) == (2, {"at": 2})
+    assert train(curve(3, 1, 5, 2), mode="max")[0].best_step == 3
+
+
+def test_patience_and_max_steps_complete_a_trial(train):
+    assert train(curve(2, 1, 1, 3, 0), patience=2)[0].steps == 4
+    assert train(curve(5, 4, 3, 2), max_steps=2)[0].score == 4
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
+def test_a_metric_that_is_not_finite_diverges(train, bad):
+    standing = train(curve(2, bad, 0))[0]
+    assert (standing.status, standing.steps, standing.score) == ("diverged", 2, 2)
+
+
+def test_only_the_objective_can_diverge(train):
+    assert train(lambda config: {"loss": 1, "precision": math.nan})[0].status == "completed"
+
+
+def test_numpy_values_become_plain(train):
+    standing = train(lambda config: {"loss": np.float32(0.5), "n": np.int64(3), "why": "ok"})[0]
+    assert (standing.score, standing.best_metrics) == (0.5, {"n": 3, "why": "ok"})
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [
+        ({"los": 1, "acc": 2}, "'loss' was not reported; the keys were: 'los', 'acc'"),
+        ({"loss": "0.5"}, "'loss' must be a number, not '0.5'"),
+        ({"loss": None}, "must be a number"),
+        (0.5, "must return or yield a dict"),
+        (None, "must return or yield a dict"),
+    ],
+)
+def test_an_unusable_result_stops_the_run(train, result, message):
+    with pytest.raises(MetricError, match=message):
+        train(lambda config: result)
+
+
+def test_stopping_a_trial_closes_its_generator(train):
+    closed_at = []
+
+    def trainable(config):
+        try:
+            for step in range(1, 10):
+                yield {"loss": 1 / step}
+        finally:
+            closed_at.append(step)
+
+    train(trainable, stop=[0], rungs=frozenset([1]))
+    assert closed_at == [1]
+
+
+@pytest.mark.parametrize("error", [ValueError("no"), SystemExit("no")])
+def test_a_member_that_raises_fails_alone(train, error):
+    def trainable(config):
+        if config["x"] == 1:
+            raise error
+        return {"loss": 0}
+
+    standings = train(trainable, members=3)
+    assert [s.status for s in standings.values()] == ["completed", "failed", "completed"]
+    assert standings[1].error == f"{type(error).__name__}: no"
+
+
+def test_a_pack_loses_its_stopped_and_diverged_members(train):
+    seen = []
+
+    def trainable(configs):
+        while True:
+            seen.append([config.trial_id for config in configs])
+            yield [{"loss": math.nan if c["x"] == 2 else -len(seen)} for c in configs]
+
+    train(trainable, members=4, packed=True, max_steps=3, stop=[1], rungs=frozenset([1]))
+    assert seen == [[0, 1, 2, 3], [0, 3], [0, 3]]
+
+
+def test_a_pack_must_answer_for_every_member(train):
+    with pytest.raises(MetricError, match="one dict for each of the 2 configs"):
+        train(lambda configs: [{"loss": 0}], members=2, packed=True)
+
+
+def test_folds_and_repeats_advance_in_lockstep_and_are_averaged(train):
+    order = []
+
+    def trainable(config, split):
+        for step, loss in enumerate([[4, 0, 9], [0, 2]][split.fold], 1):
+            order.append(step)
+            yield {"loss": loss}
+
+    splits = [Split(None, None, None, None, fold=fold) for fold in range(2)]
+    standing = train(trainable, splits=splits, repeats=2)[0]
+    assert order == [1] * 4 + [2] * 4 + [3] * 2
+    assert (standing.score, standing.best_step, standing.steps) == (1, 2, 3)
+
+
+def test_seeds_differ_by_trial_and_repeat_but_batches_by_repeat_alone(train):
+    seen = []
+
+    def trainable(config):
+        seen.append((config.seed, config.batch_seed, random.random(), np.random.rand()))
+        return {"loss": 0}
+
+    train(trainable, members=2, repeats=2)
+    assert [len(set(column)) for column in zip(*seen, strict=True)] == [4, 2, 4, 4]
+    train(trainable, members=1, repeats=2)
+    assert seen[4:] == seen[:2]
