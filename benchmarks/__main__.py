@@ -5,7 +5,7 @@ import importlib
 import os
 import platform
 
-NAMES = ("blog-sweep", "epoch", "overhead")
+NAMES = ("blog-sweep", "epoch", "overhead", "pitchfork", "logistic", "posts")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="+", choices=NAMES, metavar="NAME", help=", ".join(NAMES))

@@ -47,7 +47,7 @@ def main() -> None:
         monotonicity=dict.fromkeys(range(len(blog_feedback.MONOTONE_FEATURES)), 1),
         batch_size=BATCH_SIZE,
     )
-    ours = median_seconds(pack.train_epoch, repeats=15)
+    ours = median_seconds(pack.train, repeats=15)
     print(f"  {'harness':38}{ours * 1000:8.0f} ms")
     peers = {
         "fused, fit": (fused_model(CONFIG), x),

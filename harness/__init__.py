@@ -4,57 +4,102 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from harness.data.files import DataFile
-from harness.data.validation import Holdout, ValidateOnTest
+from harness.data.validation import GivenFolds, Holdout, KFold, TimeFolds, ValidateOnTest
 from harness.definition.catalog import tasks
 from harness.definition.config import Config
-from harness.definition.task import Task, task
+from harness.definition.task import FromData, Task, task
 from harness.errors import InputError, Interrupted, RunFailed
+from harness.results.charts import Chart
 from harness.space.domains import Choice, Float, Integer
 from harness.space.from_python import when
 
 if TYPE_CHECKING:
+    from harness import metrics
+    from harness.adapters.keras_tuner import from_keras_tuner
+    from harness.adapters.ray_tune import from_tune
+    from harness.adapters.scikit_learn import from_sklearn
+    from harness.adapters.search_cv import SearchCV
+    from harness.commands.predict import predict
+    from harness.commands.resume import replay, resume
     from harness.commands.sweep import check, run
+    from harness.commands.tune import tune
     from harness.data.dataset import Dataset, Split
-    from harness.execution.local_ray import local_ray
+    from harness.data.reading import read_table
+    from harness.execution.session import session
+    from harness.reporting.comparison import compare
+    from harness.reporting.run_report import report
     from harness.results.run import Run, leaderboard
+    from harness.results.saved_model import load_model
 
 # Imported on first use, since they bring in pandas or Ray.
 _LAZY = {
     "check": "commands.sweep",
     "run": "commands.sweep",
+    "resume": "commands.resume",
+    "replay": "commands.resume",
+    "predict": "commands.predict",
+    "read_table": "data.reading",
+    "compare": "reporting.comparison",
+    "report": "reporting.run_report",
+    "load_model": "results.saved_model",
     "Dataset": "data.dataset",
     "Split": "data.dataset",
-    "local_ray": "execution.local_ray",
+    "session": "execution.session",
+    "tune": "commands.tune",
+    "from_keras_tuner": "adapters.keras_tuner",
+    "from_tune": "adapters.ray_tune",
+    "from_sklearn": "adapters.scikit_learn",
+    "SearchCV": "adapters.search_cv",
     "Run": "results.run",
     "leaderboard": "results.run",
 }
 
 __all__ = [
+    "Chart",
     "Choice",
     "Config",
     "DataFile",
     "Dataset",
     "Float",
+    "FromData",
+    "GivenFolds",
     "Holdout",
     "InputError",
     "Integer",
     "Interrupted",
+    "KFold",
     "Run",
     "RunFailed",
+    "SearchCV",
     "Split",
     "Task",
+    "TimeFolds",
     "ValidateOnTest",
     "check",
+    "compare",
+    "from_keras_tuner",
+    "from_sklearn",
+    "from_tune",
     "leaderboard",
-    "local_ray",
+    "load_model",
+    "metrics",
+    "predict",
+    "read_table",
+    "replay",
+    "report",
+    "resume",
     "run",
+    "session",
     "task",
     "tasks",
+    "tune",
     "when",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return importlib.import_module("harness.metrics")
     if name not in _LAZY:
         raise AttributeError(f"module 'harness' has no attribute {name!r}")
     return getattr(importlib.import_module(f"harness.{_LAZY[name]}"), name)

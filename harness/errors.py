@@ -1,7 +1,9 @@
 """The ways a command can end badly, each with its exit code."""
 
 import difflib
+import signal
 from collections.abc import Iterable
+from typing import Any
 
 
 class InputError(ValueError):
@@ -15,16 +17,18 @@ class RunFailed(RuntimeError):
 class Interrupted(KeyboardInterrupt):
     """A signal stopped the run, and its results so far are saved. Exit code 128 + the signal."""
 
-    def __init__(self, message: str, signal_number: int) -> None:
+    def __init__(self, message: str, signal_number: int | None, run: Any = None) -> None:
         super().__init__(message)
-        self.signal_number = signal_number
+        self.signal_number, self.run = signal_number or signal.SIGINT, run
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Say that `name` is not among `known`, and suggest the nearest."""
     names = list(known)
-    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"expected {', '.join(names) or 'none'}"
+    by_lower = {each.lower(): each for each in names}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    hint = f"did you mean {by_lower[nearest[0]]!r}?" if nearest else f"expected {listed or 'none'}"
     return f"unknown {kind} {name!r}; {hint}"
 
 

@@ -1,7 +1,23 @@
-"""Metrics for any task. Each takes the actual values, then the predicted ones."""
+"""Metrics for any task. Each takes the actual values, then the predicted ones.
+
+Classification metrics take classes numbered from 0, and a probability for each class, or for two
+classes the second's alone. A NaN among the predictions gives NaN.
+"""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+Scorer = Callable[[ArrayLike, ArrayLike], float]
+SMALLEST_PROBABILITY = 1e-7
+
+
+def needs_probabilities(scorer: Any) -> Any:
+    """Mark a scorer, so that it gets a classifier's `predict_proba` and not its `predict`."""
+    scorer.needs_probabilities = True
+    return scorer
 
 
 def mse(actual: ArrayLike, predicted: ArrayLike) -> float:
@@ -13,10 +29,72 @@ def rmse(actual: ArrayLike, predicted: ArrayLike) -> float:
     return mse(actual, predicted) ** 0.5
 
 
+def mae(actual: ArrayLike, predicted: ArrayLike) -> float:
+    actual, predicted = _paired(actual, predicted)
+    return float(np.mean(np.abs(predicted - actual)))
+
+
+def r2(actual: ArrayLike, predicted: ArrayLike) -> float:
+    spread = float(np.var(np.asarray(actual, dtype=float)))
+    return 1 - mse(actual, predicted) / spread if spread else np.nan
+
+
+def smape(actual: ArrayLike, forecast: ArrayLike) -> float:
+    """The mean of |forecast - actual| / (|actual| + |forecast|), with 0/0 as 0. It lies in 0..1.
+
+    With several outputs, it is the mean of their SMAPEs.
+    """
+    actual, forecast = _paired(actual, forecast)
+    size = np.abs(actual) + np.abs(forecast)
+    return float(np.mean(np.abs(forecast - actual) / np.where(size == 0, 1, size)))
+
+
+def forecast_accuracy(actual: ArrayLike, forecast: ArrayLike) -> float:
+    """1 minus the mean SMAPE over the outputs."""
+    return 1 - smape(actual, forecast)
+
+
+def log_accuracy_ratio(actual: ArrayLike, forecast: ArrayLike) -> float:
+    """The mean of log(forecast / actual): 0 if unbiased. NaN unless every value is above 0."""
+    actual, forecast = _paired(actual, forecast)
+    if not ((actual > 0) & (forecast > 0)).all():
+        return np.nan
+    return float(np.mean(np.log(forecast / actual)))
+
+
+@needs_probabilities
 def accuracy(actual: ArrayLike, probability: ArrayLike) -> float:
-    """The share of 0/1 labels on the right side of 0.5. NaN if any probability is NaN."""
-    actual, probability = _paired(actual, probability)
-    return float(np.mean(np.where(np.isnan(probability), np.nan, (probability > 0.5) == actual)))
+    return float(np.mean(_hits(*_classes(actual, probability))))
+
+
+@needs_probabilities
+def balanced_accuracy(actual: ArrayLike, probability: ArrayLike) -> float:
+    """The mean over the classes of the share of each that is found."""
+    labels, shares = _classes(actual, probability)
+    found, sizes = np.bincount(labels, _hits(labels, shares)), np.bincount(labels)
+    return float(np.mean(found[sizes > 0] / sizes[sizes > 0]))
+
+
+@needs_probabilities
+def log_loss(actual: ArrayLike, probability: ArrayLike) -> float:
+    labels, shares = _classes(actual, probability)
+    of_label = shares[np.arange(len(labels)), labels]
+    return float(-np.mean(np.log(np.maximum(of_label, SMALLEST_PROBABILITY))))
+
+
+@needs_probabilities
+def auc(actual: ArrayLike, probability: ArrayLike) -> float:
+    """The area under the ROC curve. Beyond two classes, the mean of each against the rest."""
+    labels, shares = _classes(actual, probability)
+    present = np.unique(labels)
+    if len(present) < 2 or np.isnan(shares).any():
+        return np.nan
+    areas = []
+    for label in present[1:] if shares.shape[1] == 2 else present:
+        inside, outside = (np.sort(shares[(labels == label) == side, label]) for side in (1, 0))
+        beaten = sum(np.searchsorted(outside, inside, side) for side in ("left", "right"))
+        areas.append(np.mean(beaten) / (2 * len(outside)))
+    return float(np.mean(areas))
 
 
 def _paired(actual: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -26,3 +104,18 @@ def _paired(actual: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.nda
     if first.shape != second.shape:
         raise ValueError(f"actual has shape {first.shape}, but predicted has {second.shape}")
     return first, second
+
+
+def _classes(actual: ArrayLike, probability: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The labels, and the probabilities as (rows, classes)."""
+    given, shares = np.asarray(actual).ravel(), np.asarray(probability, dtype=float)
+    shares = shares.reshape(len(given), -1)
+    shares = np.c_[1 - shares, shares] if shares.shape[1] == 1 else shares
+    labels = given.astype(int) if given.dtype.kind in "biuf" else np.array([-1])
+    if labels.min() < 0 or labels.max() >= shares.shape[1] or (labels != given).any():
+        raise ValueError(f"the classes must be numbered from 0 to {shares.shape[1] - 1}")
+    return labels, shares
+
+
+def _hits(labels: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(shares).any(axis=1), np.nan, shares.argmax(axis=1) == labels)

@@ -1,4 +1,6 @@
 # The space of Runje and Shankaranarayana (2023) for Blog Feedback.
+family: network
+preprocess: minmax
 units: {type: int, min: 16, max: 32}
 n_layers: 2
 activation: elu

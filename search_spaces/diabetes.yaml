@@ -1,3 +1,5 @@
+family: network
+preprocess: standard
 units: {type: int, min: 4, max: 16}
 n_layers: 2
 activation: elu

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.preprocessing import MinMaxScaler
-
 import harness
 from harness.datasets import blog_feedback
+from harness.estimators.monotone import TRANSFORMS, response_curves, train_monotone
+
+MONOTONICITY = dict.fromkeys(blog_feedback.MONOTONE_FEATURES, 1)
 
 
 @harness.task(
@@ -15,14 +16,13 @@ from harness.datasets import blog_feedback
     mode="min",
     data=blog_feedback.load,
     validation=harness.Holdout(0.2),
-    preprocess=MinMaxScaler(),
+    preprocess=TRANSFORMS,
+    scorer=harness.metrics.rmse,
+    family="family",
     max_steps=30,
     patience=10,
-    trials=50,
     pack_size=4,
+    summarize=response_curves(list(MONOTONICITY)),
 )
 def blog(configs: list[harness.Config], split: harness.Split) -> Iterator[Any]:
-    from harness.models import train_networks
-
-    increasing = dict.fromkeys(blog_feedback.MONOTONE_FEATURES, 1)
-    yield from train_networks(configs, split, monotonicity=increasing, batch_size=256)
+    yield from train_monotone(configs, split, MONOTONICITY, batch_size=256)

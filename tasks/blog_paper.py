@@ -11,7 +11,7 @@ INCREASING = dict.fromkeys([50, 51, 52, 53, 55, 56, 57, 58], 1)
 KEPT_RUNS = 5
 
 
-def best_runs(run: "harness.Run") -> dict[str, Any]:
+def best_runs(run: harness.Run, dataset: harness.Dataset) -> dict[str, Any]:
     ranked = run.leaderboard.dropna(subset="rank")
     kept = ranked["score"].head(KEPT_RUNS)
     return {
@@ -31,6 +31,7 @@ def best_runs(run: "harness.Run") -> dict[str, Any]:
     mode="min",
     data=blog_feedback.load_as_published,
     validation=harness.ValidateOnTest(),
+    scorer=harness.metrics.rmse,
     max_steps=30,
     patience=10,
     search="grid",

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from sklearn.datasets import load_diabetes
-from sklearn.preprocessing import StandardScaler
 
 import harness
+from harness.estimators.monotone import TRANSFORMS, response_curves, train_monotone
+
+MONOTONICITY = {"bmi": 1, "bp": 1}
 
 
 @harness.task(
@@ -14,16 +16,15 @@ import harness
     metric="rmse",
     mode="min",
     data=lambda: load_diabetes(return_X_y=True, as_frame=True, scaled=False),
-    preprocess=StandardScaler(),
+    validation=harness.KFold(5),
+    preprocess=TRANSFORMS,
+    scorer=harness.metrics.rmse,
+    family="family",
     max_steps=50,
     patience=10,
     grace_period=3,
-    trials=50,
     pack_size=16,
+    summarize=response_curves(list(MONOTONICITY)),
 )
 def diabetes(configs: list[harness.Config], split: harness.Split) -> Iterator[Any]:
-    from harness.models import train_networks
-
-    yield from train_networks(
-        configs, split, monotonicity={"bmi": 1, "bp": 1}, batch_size=16, standardize_target=True
-    )
+    yield from train_monotone(configs, split, MONOTONICITY, batch_size=16, target="standard")

@@ -11,7 +11,7 @@ import harness
 
 @pytest.fixture(scope="session")
 def shared_ray():
-    with harness.local_ray():
+    with harness.session():
         yield
 
 

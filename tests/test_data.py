@@ -12,7 +12,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 import harness
 from harness.data.files import data_folder
-from harness.data.splits import make_splits, seal_test_rows
+from harness.data.splits import make_splits, preprocessed, seal_test_rows
 
 CONTENT = b"a,b\n1,2\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -85,8 +85,10 @@ def test_lookup_order_and_a_changed_copy(publisher, write, tmp_path, monkeypatch
 @pytest.mark.parametrize("wrap", [np.array, pd.DataFrame, scipy.sparse.coo_matrix, list])
 def test_test_training_and_validation_rows_partition_the_groups(wrap):
     ids = np.arange(200)
-    dataset = seal_test_rows(harness.Dataset(wrap(ids[:, None]), ids, groups=ids // 4), 0.2, 0)
-    [split] = make_splits(dataset, harness.Holdout(0.25), None, 0)
+    dataset = seal_test_rows(
+        harness.Dataset(wrap(ids[:, None]), ids, groups=ids // 4), None, 0.2, 0
+    )
+    [split] = make_splits(dataset, harness.Holdout(0.25), 0)
     groups = [set(rows // 4) for rows in (split.y_train, split.y_val, dataset.y_test)]
     assert list(map(len, groups)) == [30, 10, 10]
     assert len(set.union(*groups)) == 50
@@ -96,7 +98,7 @@ def test_test_training_and_validation_rows_partition_the_groups(wrap):
 def test_preprocessing_is_fitted_on_training_rows_alone():
     ids = np.arange(50.0) ** 2
     dataset = harness.Dataset(pd.DataFrame({"a": ids}), ids)
-    [split] = make_splits(dataset, harness.Holdout(0.8), MinMaxScaler(), 0)
+    split, _ = preprocessed(make_splits(dataset, harness.Holdout(0.8), 0)[0], MinMaxScaler())
     expected = (split.y_val - split.y_train.min()) / np.ptp(split.y_train)
     assert np.allclose(split.x_val[:, 0], expected)
     assert split.features == ["a"]
@@ -105,3 +107,37 @@ def test_preprocessing_is_fitted_on_training_rows_alone():
 def test_rows_must_match():
     with pytest.raises(harness.InputError, match="x has 3 rows, but y has 2"):
         harness.Dataset(np.zeros((3, 1)), np.zeros(2))
+
+
+def test_a_file_is_taken_out_of_its_publishers_archive(publisher):
+    file = harness.DataFile("set/t.csv", f"{publisher}/all.zip", SHA256, extract="table.csv")
+    assert file.path().read_bytes() == CONTENT
+
+
+def held_out(validation, **rows):
+    ids = np.arange(60)
+    dataset = harness.Dataset(ids[:, None], rows.pop("y", ids), **rows)
+    return [(s.x_train[:, 0], s.x_val[:, 0]) for s in make_splits(dataset, validation, 0)]
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(60) // 2])
+def test_stratified_folds_partition_the_rows_and_share_out_a_rare_class(groups):
+    y = np.arange(60) < 10
+    folds = held_out(harness.KFold(5, stratify=True), y=y, groups=groups)
+    assert sorted(np.concatenate([val for _, val in folds])) == list(range(60))
+    assert [y[val].sum() for _, val in folds] == [2] * 5
+    assert groups is None or not any(set(groups[a]) & set(groups[b]) for a, b in folds)
+
+
+def test_folds_by_time_train_on_the_past_and_test_on_the_end():
+    times = np.random.default_rng(0).integers(0, 20, 60)
+    folds = held_out(harness.TimeFolds(3), times=times)
+    assert len(folds) == 3
+    assert all(times[train].max() < times[val].min() for train, val in folds)
+    sealed = seal_test_rows(harness.Dataset(times, times, times=times), harness.TimeFolds(), 0.2, 0)
+    assert sealed.y.max() < sealed.y_test.min()
+
+
+def test_given_folds():
+    folds = held_out(harness.GivenFolds(), folds=np.repeat([1, -1, 0], 20))
+    assert [val.tolist() for _, val in folds] == [list(range(40, 60)), list(range(20))]

@@ -1,34 +1,50 @@
 """The driver's decisions, on results fed by hand."""
 
 import contextlib
+from dataclasses import replace
 
+import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import harness
 from harness.definition.plan import make_plan
 from harness.execution.dispatcher import Dispatcher
+from harness.execution.messages import Abandoned
+from harness.execution.supply import SearchSupply
+from harness.execution.tally import Tally
+from harness.protocol.jobs import search_job
 from harness.results.journal import Journal
 from harness.results.provenance import describe_run
-from harness.results.records import Standing, Status, Update
+from harness.results.records import SEARCH, Standing, Status, Update
+
+DEATH = Abandoned("w", "died", "log", died=True)
 
 
 @pytest.fixture
 def start(tmp_path):
+    """Starting again goes on from the journal, as a resumed run does."""
     with contextlib.closing(Journal(tmp_path)) as journal:
 
         def dispatcher(mode="min", trials=4, **options):
-            define = harness.task(
-                space={"x": harness.Float(0, 1)}, metric="loss", mode=mode, max_steps=9, **options
-            )
-            plan = make_plan(define(lambda config: {}), trials=trials)
-            journal.describe(**describe_run(plan, 1, True))
-            return Dispatcher(plan, journal, workers=1)
+            defaults = {"space": {"x": harness.Float(0, 1)}, "metric": "loss", "max_steps": 9}
+            define = harness.task(mode=mode, trials=trials, **defaults | options)
+            plan = make_plan(define(lambda *arguments: {}))
+            journal.describe(**describe_run(plan, 1))
+            tally = Tally("search", trials, mode)
+            supply, limit = SearchSupply(plan, journal, tally), plan.task.pack_size
+            return Dispatcher(SEARCH, search_job(plan), 0, supply, tally, journal, 1, limit)
 
         def read():
             journal.commit()
             return harness.Run(tmp_path)
 
         yield dispatcher, read
+
+
+def ids(order):
+    return [member.trial_id for member in order.members]
 
 
 def step(trial_id, number, value, status=None):
@@ -61,12 +77,13 @@ def test_a_dead_pack_reruns_singly_and_keeps_no_row_twice(start):
     dispatcher, read = start[0](trials=3, pack_size=3), start[1]
     dispatcher.assign("w", "node")
     dispatcher.record("w", [step(0, 1, 3, Status.COMPLETED), step(1, 1, 2), step(2, 1, 1)])
-    dispatcher.abandon("w", "died", "log")
+    dispatcher.abandon(DEATH)
 
-    assert [member.trial_id for member in dispatcher.assign("w", "node")] == [1]
+    assert ids(dispatcher.assign("w", "node")) == [1]
     assert dispatcher.record("w", [step(1, 1, 2), step(1, 2, 0, Status.COMPLETED)]) == []
-    assert [member.trial_id for member in dispatcher.assign("w", "node")] == [2]
-    dispatcher.abandon("w", "died", "log")
+    for _ in range(2):
+        assert ids(dispatcher.assign("w", "node")) == [2]
+        dispatcher.abandon(DEATH)
 
     assert dispatcher.tally.remaining == 0
     assert read().leaderboard[["trial_id", "status"]].to_numpy().tolist() == [
@@ -81,8 +98,77 @@ def test_a_dead_pack_reruns_singly_and_keeps_no_row_twice(start):
 def test_plain_packs_are_sized_from_measured_time(start, seconds, largest):
     dispatcher, sizes = start[0](trials=1000), []
     while pack := dispatcher.assign("w", "node"):
-        sizes.append(len(pack))
-        ended = [Standing(member.trial_id, Status.COMPLETED, 1, seconds, 0.0) for member in pack]
+        sizes.append(len(pack.members))
+        ended = [Standing(trial_id, Status.COMPLETED, 1, seconds, 0.0) for trial_id in ids(pack)]
         dispatcher.record("w", list(map(Update, ended)))
     assert (sizes[0], sum(sizes)) == (1, 1000)
     assert max(sizes) in largest
+
+
+def test_families_share_no_pack_and_no_rung(start):
+    space = {"kind": harness.Choice(["a", "b"]), "x": harness.Integer(0, 1)}
+    dispatcher = start[0](space=space, family="kind", search="grid", pack_size=4)
+    assert (ids(dispatcher.assign("v", "node")), ids(dispatcher.assign("w", "node"))) == (
+        [0, 1],
+        [2, 3],
+    )
+    assert dispatcher.record("v", [step(0, 1, 1), step(1, 1, 2)]) == [1]
+    assert dispatcher.record("w", [step(2, 1, 50), step(3, 1, 60)]) == [3]
+
+
+def test_the_folds_of_a_single_step_go_to_different_workers(start):
+    rows = np.arange(20.0)
+    options = {"data": lambda: (rows[:, None], rows), "validation": harness.KFold(2)}
+    dispatcher, read = start[0](trials=1, max_steps=1, **options), start[1]
+    assert [dispatcher.assign(worker, "node").fold for worker in "vw"] == [0, 1]
+    for worker, fold, loss in (("w", 1, 5), ("v", 0, 1)):
+        done = Standing(0, Status.COMPLETED, 1, 2.0, loss, 1)
+        dispatcher.record(worker, [Update(done, loss, [(fold, 0, {"loss": loss})])])
+    assert read().leaderboard.loc[0, ["score", "score_std", "seconds"]].tolist() == [3, 2, 4]
+    assert read().history["loss"].tolist() == [1, 5]
+
+
+def test_a_late_pack_reruns_singly_and_a_late_trial_times_out(start):
+    dispatcher, read = start[0](trials=2, pack_size=2), start[1]
+    dispatcher.job = replace(dispatcher.job, timeout=10)
+    dispatcher.assign("w", "node")
+    assert [dispatcher.time_out_if_late("w", seconds) for seconds in (9, 11)] == [False, True]
+    assert ids(dispatcher.assign("w", "node")) == [0]
+    assert dispatcher.time_out_if_late("w", 11)
+    assert read().leaderboard["status"].tolist() == ["timed_out"]
+
+
+@settings(
+    max_examples=30,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(
+    curves=st.lists(st.lists(st.integers(0, 9), min_size=9, max_size=9), min_size=2, max_size=8),
+    breaks=st.sets(st.integers(0, 40)),
+    search=st.sampled_from(["random", "tpe"]),
+)
+def test_replaying_the_journal_at_any_point_changes_no_decision(start, curves, breaks, search):
+    def search_with(breaks):
+        def fresh():
+            return start[0](trials=len(curves), search=search, pack_size=1)
+
+        journal, reports = start[0]().journal, 0
+        for table in ("trials", "standings", "steps", "rungs"):
+            journal.db.execute(f"DELETE FROM {table}")
+        dispatcher = fresh()
+        while order := dispatcher.assign("w", "node"):
+            [trial] = ids(order)
+            for number, value in enumerate(curves[trial], start=1):
+                status = Status.COMPLETED if number == 9 else None
+                stopped = dispatcher.record("w", [step(trial, number, value, status)])
+                if (reports := reports + 1) in breaks:
+                    dispatcher = fresh()
+                if stopped or reports in breaks:
+                    break
+        run = start[1]()
+        return run.leaderboard[["trial_id", "status", "steps"]].to_dict(), run.history.to_dict()
+
+    assert search_with(breaks) == search_with(set())

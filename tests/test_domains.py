@@ -2,7 +2,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from ray import tune
+from scipy import stats
 
 from harness import Choice, Float, InputError, Integer
 from harness.space.from_python import build_space, to_parameter
@@ -103,3 +106,25 @@ def test_nested_dicts_come_back_nested():
     drawn = space.at([0, 0, 0])
     assert list(drawn) == ["model/depth", "model/name", "extra"]
     assert space.config(drawn) == {"model": {"depth": 3, "name": "a"}, "extra": {"k": 1}}
+
+
+@settings(max_examples=200, derandomize=True, database=None)
+@given(
+    kind=st.sampled_from([Float, Integer]),
+    low=st.integers(1, 1000),
+    span=st.integers(0, 10**6),
+    sampling=st.sampled_from(["linear", "log", "reverse_log"]),
+    step=st.none() | st.integers(2, 9),
+    probability=st.floats(0, 1, exclude_max=True),
+)
+def test_any_draw_lies_in_bounds_and_has_its_type(kind, low, span, sampling, step, probability):
+    value = kind(low, low + span, sampling, step).at(probability)
+    assert low <= value <= low + span
+    assert type(value) is (int if kind is Integer else float)
+
+
+def test_scipy_distributions():
+    assert shares(to_parameter(stats.randint(2, 5)).domain) == pytest.approx(
+        dict.fromkeys([2, 3, 4], 1 / 3)
+    )
+    assert to_parameter(stats.loguniform(1, 100)).domain.at(0.5) == pytest.approx(10)

@@ -1,15 +1,19 @@
 """The compiled, folded, padded packs against plain Keras."""
 
+from itertools import islice
+
 import keras
 import numpy as np
 import pytest
 from keras import ops
 
 from harness import Config, Split
-from harness.models import NetworkPack, stacked
+from harness.metrics import smape
+from harness.models import NetworkPack, stacked, train_networks
 from harness.models.backend import value_and_gradients
 from harness.models.dropout import dropout
 from harness.models.loop import batch_losses
+from harness.models.optimizers import rprop
 
 MONOTONICITY = {0: 1, 1: -1, 3: 1, 4: -1}
 BATCH_SIZE = 32
@@ -57,7 +61,7 @@ def twins(request):
     """A pack of one, and a Keras model of MonoDense layers with the same initial weights."""
     classifier = "classifier" in request.param
     split = make_split(classifier)
-    pack = make_pack(split, SHAPES[request.param], classifier=classifier)
+    pack = make_pack(split, SHAPES[request.param], target="class" if classifier else "raw")
     model = pack.networks[0].keras_model()
     model.set_weights(pack.networks[0].initial_weights(100))
     optimizer = keras.optimizers.AdamW(SETTINGS["learning_rate"], SETTINGS["weight_decay"])
@@ -68,15 +72,15 @@ def twins(request):
 def test_outputs_and_weights_match_keras_through_nine_adamw_steps(twins):
     split, pack, model = twins
     assert pack.cohorts[0].data.folding.groups["folded"].tolist() == [3, 4, 5, 6]
-    assert_all_close([pack.predict()[0]], [model(split.x_val)])
-    for _ in range(3):
-        order = pack.next_order()
-        pack.train_epoch()
+    assert_all_close([pack.predict()[0][:, None]], [model(split.x_val)])
+    for epoch in range(3):
+        order = pack.order(epoch)
+        pack.train()
         model.fit(split.x_train[order], split.y_train[order], BATCH_SIZE, shuffle=False, verbose=0)
         model.optimizer.learning_rate = model.optimizer.learning_rate * SETTINGS["decay_rate"]
     assert int(model.optimizer.iterations) == 9
     assert_all_close(pack.keras_model(0).get_weights(), model.get_weights())
-    assert_all_close([pack.predict()[0]], [model(split.x_val)])
+    assert_all_close([pack.predict()[0][:, None]], [model(split.x_val)])
 
     unfolded = np.random.default_rng(1).normal(size=(20, 7)).astype("float32")
     assert_all_close([pack.keras_model(0)(unfolded)], [model(unfolded)], tolerance=1e-4)
@@ -84,7 +88,7 @@ def test_outputs_and_weights_match_keras_through_nine_adamw_steps(twins):
 
 def test_gradients_match_keras(twins):
     split, pack, model = twins
-    pack.train_epoch()  # so that the biases are not all zero
+    pack.train()  # so that the biases are not all zero
     model.set_weights(pack.keras_model(0).get_weights())
     [cohort], network, rows = pack.cohorts, pack.networks[0], np.arange(20, dtype="int32")
 
@@ -114,9 +118,9 @@ def test_a_member_trains_the_same_alone_as_in_a_pack(lanes):
     pack = make_pack(split, *mates[:2], member, mates[2], lanes=lanes)
     for survivors in ([0, 1, 2, 3], [0, 2], [2]):
         pack.keep(survivors)
-        losses = pack.train_epoch()
+        losses = pack.train()
         assert sorted(losses) == survivors
-        assert losses[2] == pytest.approx(alone.train_epoch()[2], rel=1e-4)
+        assert losses[2] == pytest.approx(alone.train()[2], rel=1e-4)
     assert [cohort.members.settings["seed"].shape[0] for cohort in pack.cohorts] == [1]
     assert_all_close(pack.keras_model(2).get_weights(), alone.keras_model(2).get_weights())
 
@@ -133,7 +137,42 @@ def test_dropout_drops_its_share_independently_and_keeps_the_mean():
 def test_a_standardized_target_comes_back_in_its_own_units():
     base = make_split()
     split = Split(base.x_train, base.y_train * 100 + 5000, base.x_val, base.y_val * 100 + 5000)
-    pack = make_pack(split, {}, standardize_target=True)
-    pack.train_epoch()
+    pack = make_pack(split, {}, target="standard")
+    pack.train()
     assert abs(pack.predict()[0].mean() - 5000) < 500
-    assert_all_close([pack.predict()[0]], [pack.keras_model(0)(split.x_val)])
+    assert_all_close([pack.predict()[0][:, None]], [pack.keras_model(0)(split.x_val)])
+
+
+def test_a_multi_class_mlp_matches_keras():
+    base = make_split()
+    labels = np.digitize(base.y_train, [0, 1.5])
+    split = Split(base.x_train, labels, base.x_val, None)
+    config = Config(SETTINGS | {"activation": "tanh", "n_layers": 3, "decay_rate": 1})
+    pack = NetworkPack([config], split, batch_size=BATCH_SIZE, target="class", classes=3)
+    model = pack.keras_model(0)
+    model.compile(keras.optimizers.AdamW(0.01, 0.2), "sparse_categorical_crossentropy")
+    pack.train(epochs=2)
+    for order in map(pack.order, range(2)):
+        model.fit(split.x_train[order], labels[order], BATCH_SIZE, shuffle=False, verbose=0)
+    assert_all_close([pack.predict()[0]], [model(split.x_val)])
+
+
+def test_rprop_grows_its_step_while_the_sign_holds_and_halves_it_when_it_flips():
+    state, positions = tuple(ops.zeros(1) for _ in range(3)), []
+    for step, gradient in enumerate([5.0, 0.1, -3.0, -3.0], start=1):
+        state = rprop(state, ops.ones(1) * gradient, ops.ones(1) * step, 1.0, 0.0)
+        positions.append(float(state[0][0]))
+    assert positions == pytest.approx([-1, -2.2, -2.2, -1.6])
+
+
+def test_rprop_fits_several_counts_and_stops_at_the_desired_loss():
+    base = make_split()
+    counts = np.expm1(np.abs(base.x_train[:, :2]))
+    split = Split(base.x_train, counts, base.x_train, counts)
+    config = Config({"units": 16, "n_layers": 2, "activation": "tanh", "learning_rate": 0.01})
+    config["optimizer"] = "rprop"
+    options = {"batch_size": 8, "target": "log", "epochs_per_step": 100, "desired_loss": 0.01}
+    steps = islice(train_networks([config], split, **options), 20)
+    result = next(result for [result] in steps if result["done"])
+    assert smape(counts, result["predictions"]) < 0.15
+    assert_all_close([result["predictions"]], [result["model"]()(split.x_val)], tolerance=1e-4)

@@ -11,6 +11,7 @@ import ray._private.node
 import ray._private.ray_constants
 import ray._private.utils
 import ray._raylet
+import ray.train._internal.session
 
 RAY_FIRST = """
     from ray import tune
@@ -45,6 +46,7 @@ NETWORK = """
         (ray._private.ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV"),
         (ray._private.utils, "get_num_cpus"),
         (ray._private.utils, "set_sigterm_handler"),
+        (ray.train._internal.session, "_session"),
         (ray._raylet.AuthenticationTokenLoader, "reset_cache"),
     ],
 )

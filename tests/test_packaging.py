@@ -30,7 +30,7 @@ def test_the_wheel_has_one_import_name_and_runs_the_quick_start(tmp_path):
     [wheel] = tmp_path.glob("sweep_harness-*.whl")
     tops = {name.split("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
     assert {top for top in tops if not top.endswith(".dist-info")} == {"harness"}
-    stdout = install_and_run(wheel, tmp_path, "run", "diabetes", "--trials", "4")
+    stdout = install_and_run(wheel, tmp_path, "run", "diabetes", "--trials", "4", "--seeds", "2")
     best = stdout.splitlines()[2].split()
     assert best[2] == "completed"
     assert float(best[3]) < 65  # predicting the mean gives about 77

@@ -37,7 +37,7 @@ def test_a_run_prunes_and_writes_its_folder(sweep):
 
     assert list(board) == [
         *["rank", "trial_id", "status", "score", "best_step", "steps", "seconds"],
-        *["param_x", "node", "error"],
+        *["param_x", "ended_at", "node", "error"],
     ]
     assert board["rank"].tolist() == list(range(1, 41))
     assert set(board.loc[board["status"] == "pruned", "steps"]) <= {1, 3, 9, 27}
@@ -122,7 +122,7 @@ def test_a_trial_sees_its_split_and_never_the_test_rows(sweep):
             "mean": split.x_train.mean()
         }
 
-    row = sweep(look, trials=1).leaderboard.iloc[0]
+    row = sweep(look, trials=1, search_only=True).leaderboard.iloc[0]
     assert (row["val"], row["all"], row["mean"]) == (20, True, pytest.approx(0))
 
 

@@ -5,6 +5,7 @@ from ray import tune
 
 import harness
 from harness import Choice, Float, InputError, Integer, when
+from harness.definition.options import Options, to_seconds
 from harness.definition.plan import make_plan
 from harness.search.grid import grid_search
 from harness.search.random import random_search
@@ -13,7 +14,7 @@ from harness.space.from_python import build_space
 
 def plan(space, task_options=None, /, **options):
     task = harness.task(space=space, metric="loss", mode="min", **task_options or {})
-    return make_plan(task(lambda config: {}), **options)
+    return make_plan(task(lambda config: {}), Options(**options))
 
 
 def test_random_search_depends_on_the_seed_alone():
@@ -50,7 +51,7 @@ def test_tune_grids_are_searched_as_grids():
 
 def test_setting_one_parameter_leaves_the_others_draws():
     space = {"a": Float(0, 1), "b": Float(0, 1)}
-    free, fixed = list(plan(space).proposals()), list(plan(space, settings={"a": 7}).proposals())
+    free, fixed = list(plan(space).proposals()), list(plan(space, set={"a": 7}).proposals())
     assert fixed == [values | {"a": 7} for values in free]
 
 
@@ -60,10 +61,11 @@ def test_setting_one_parameter_leaves_the_others_draws():
         ({"search": "grid"}, "grid search needs a step or a list of values for rate"),
         ({"search": "randm"}, "did you mean 'random'"),
         ({"scheduler": "asha"}, "ASHA needs max_steps"),
-        ({"settings": {"rte": 1}}, "unknown parameter 'rte'; did you mean 'rate'"),
+        ({"set": {"rte": 1}}, "unknown parameter 'rte'; did you mean 'rate'"),
         ({"space": {"rte": 1}}, "unknown parameter 'rte'; did you mean 'rate'"),
         ({"trials": 0}, "trials must be a whole number of at least 1"),
         ({"trials": 10**7}, "at most 1,000,000 trials"),
+        ({"time_budget": "soon"}, "'soon' is not a duration"),
         ({"seed": -1}, "seed must be"),
     ],
 )
@@ -83,3 +85,15 @@ def test_bad_options_are_named(options, message):
 )
 def test_rungs(options, rungs):
     assert plan({}, options).rungs == rungs
+
+
+@pytest.mark.parametrize("search", ["random", "tpe"])
+def test_each_family_is_tried_first(search):
+    space = {"kind": Choice(["a"] * 50 + ["b", "c"]), "x": Float(0, 1)}
+    drawn = plan(space, {"family": "kind"}, search=search, trials=3).proposals()
+    assert [values["kind"] for values in drawn] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("1.5m", 90), ("1h 30m", 5400), (2, 2)])
+def test_durations(text, seconds):
+    assert to_seconds(text) == seconds

@@ -5,11 +5,13 @@ import sqlite3
 
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import harness
 from harness.results.folder import create_folder, write_views
 from harness.results.journal import Journal
-from harness.results.records import Standing, Status
+from harness.results.records import RANKED, SEARCH, Standing, Status
 from harness.results.text import to_csv, to_markdown, to_terminal
 
 
@@ -23,8 +25,9 @@ def make_run(tmp_path_factory):
             journal.describe(mode=mode, space={name: {} for trial in trials for name in trial[0]})
             for trial_id, (params, status, score, metrics) in enumerate(trials):
                 journal.add_trial(trial_id, params)
-                journal.add_steps(trial_id, 1, 1, [(0, 0, metrics)])
-                journal.set_standing(Standing(trial_id, status, 1, 0, score, 1, metrics), 1, "n")
+                standing = Standing(trial_id, status, 1, 0, score, 1, metrics)
+                journal.add_steps(standing, 1, [(0, 0, metrics)])
+                journal.set_standing(SEARCH, standing, 1, "n")
             journal.commit()
         write_views(run := harness.Run(folder))
         return run
@@ -85,3 +88,18 @@ def test_a_newer_format_is_refused(make_run):
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(harness.InputError, match=r"has format 99.*upgrade"):
         harness.Run(run.path)
+
+
+@settings(
+    max_examples=25,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(st.lists(st.tuples(st.sampled_from(list(Status)), st.integers(-3, 3)), max_size=12))
+def test_any_outcomes_rank_by_status_then_score_then_id(make_run, outcomes):
+    board = make_run(*[({}, status, score, {}) for status, score in outcomes]).leaderboard
+    ranked = [(status, score, n) for n, (status, score) in enumerate(outcomes) if status in RANKED]
+    assert board.dropna(subset="rank")["trial_id"].tolist() == [n for *_, n in sorted(ranked)]
+    assert len(board) == len(outcomes)

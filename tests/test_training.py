@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from harness import Split
-from harness.execution.messages import Job, Member
+from harness.execution.messages import Job, Member, Order
 from harness.execution.output import Output
 from harness.execution.scoring import MetricError
 from harness.execution.training import train_pack
 
-JOB = Job(None, False, [], "loss", "min", None, None, 1, frozenset(), 0)
+JOB = Job(None, False, {}, "loss", "min")
 
 
 @pytest.fixture
@@ -26,7 +26,8 @@ def train(tmp_path):
             return stop
 
         job = replace(JOB, trainable=trainable, **options)
-        train_pack(job, [Member(i, {"x": i}) for i in range(members)], send, Output(tmp_path, "0"))
+        order = Order([Member(i, {"x": i}) for i in range(members)], seed=0)
+        train_pack(job, order, send, Output(tmp_path, "0"))
         return {update.standing.trial_id: update.standing for update in updates}
 
     return run
@@ -66,7 +67,7 @@ def test_numpy_values_become_plain(train):
 @pytest.mark.parametrize(
     ("result", "message"),
     [
-        ({"los": 1, "acc": 2}, "'loss' was not reported; the keys were: 'los', 'acc'"),
+        ({"los": 1, "acc": 2}, "'loss' is missing; the keys were: 'los', 'acc'"),
         ({"loss": "0.5"}, "'loss' must be a number, not '0.5'"),
         ({"loss": None}, "must be a number"),
         (0.5, "must return or yield a dict"),
@@ -130,9 +131,10 @@ def test_folds_and_repeats_advance_in_lockstep_and_are_averaged(train):
             yield {"loss": loss}
 
     splits = [Split(None, None, None, None, fold=fold) for fold in range(2)]
-    standing = train(trainable, splits=splits, repeats=2)[0]
+    standing = train(trainable, splits={None: splits}, repeats=2)[0]
     assert order == [1] * 4 + [2] * 4 + [3] * 2
     assert (standing.score, standing.best_step, standing.steps) == (1, 2, 3)
+    assert standing.best_metrics == {"score_std": 1}
 
 
 def test_seeds_differ_by_trial_and_repeat_but_batches_by_repeat_alone(train):
@@ -146,3 +148,16 @@ def test_seeds_differ_by_trial_and_repeat_but_batches_by_repeat_alone(train):
     assert [len(set(column)) for column in zip(*seen, strict=True)] == [4, 2, 4, 4]
     train(trainable, members=1, repeats=2)
     assert seen[4:] == seen[:2]
+
+
+def test_a_member_that_says_it_is_done_leaves_its_pack(train):
+    def trainable(configs):
+        for step in range(1, 4):
+            yield [{"loss": -step, "done": config["x"] == step} for config in configs]
+
+    standings = train(trainable, members=3, packed=True).values()
+    assert [(s.status, s.steps) for s in standings] == [("completed", n) for n in (3, 1, 2)]
+
+
+def test_a_refit_is_judged_at_its_last_step(train):
+    assert train(curve(1, 0, 5, 9), refit=True, max_steps=3)[0].score == 5

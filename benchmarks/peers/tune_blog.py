@@ -59,9 +59,9 @@ def main(results: Path) -> None:
     os.environ["TUNE_FUNCTION_THREAD_TIMEOUT_S"] = "60"
     plan, curves = make_plan("blog"), Curves()
     asha = ASHAScheduler(metric="rmse", mode="min", max_t=30, grace_period=1, reduction_factor=3)
-    with harness.local_ray():
+    with harness.session():
         grid = tune.Tuner(
-            tune.with_parameters(train, split=plan.splits[0]),
+            tune.with_parameters(train, split=plan.splits["minmax"][0]),
             param_space={"values": tune.grid_search(list(plan.proposals()))},
             tune_config=tune.TuneConfig(scheduler=asha, reuse_actors=True),
             run_config=tune.RunConfig(

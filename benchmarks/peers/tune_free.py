@@ -39,7 +39,7 @@ class Clock(tune.Callback):
 def main(results: Path, trials: int) -> None:
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     clock = Clock()
-    with harness.local_ray():
+    with harness.session():
         tune.Tuner(
             Free,
             param_space={"x": tune.uniform(-1, 1)},

@@ -11,11 +11,12 @@ from rich.text import Text
 
 from harness.definition.plan import Plan
 from harness.execution.tally import Tally
-from harness.results.records import Status
+from harness.results.records import CONFIRM, REFIT, SEARCH, Status
 from harness.terminal import printable
 
 REDRAW_SECONDS = 0.2
 LOG_LINE_SECONDS = 10.0
+UNITS = {SEARCH.stage: "trials", CONFIRM: "reruns on fresh seeds", REFIT: "refits"}
 
 
 @contextlib.contextmanager
@@ -24,7 +25,7 @@ def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callable
     console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
     console.print(printable(heading), soft_wrap=True)
     redraws = console.is_interactive or console.is_jupyter
-    latest = Tally(plan.trials, plan.task.mode)
+    latest = Tally(SEARCH.stage, plan.trials, plan.task.mode)
     shown_at = time.monotonic()
 
     def line() -> Text:
@@ -42,6 +43,8 @@ def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callable
 
     def show(tally: Tally) -> None:
         nonlocal latest, shown_at
+        if tally.stage != latest.stage:
+            console.print(line(), soft_wrap=True)
         latest = tally
         if time.monotonic() - shown_at >= (REDRAW_SECONDS if redraws else LOG_LINE_SECONDS):
             shown_at = time.monotonic()
@@ -56,13 +59,14 @@ def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callable
 
 def describe_progress(tally: Tally, metric: str) -> str:
     counts = [f"{tally.ended[status]} {status}" for status in Status if tally.ended[status]]
-    if tally.running and not tally.ended[Status.INTERRUPTED]:
+    if tally.running:
         counts.append(f"{tally.running} running")
-    parts = [f"{tally.ended.total()}/{tally.total} trials: {', '.join(counts) or 'starting'}"]
-    if tally.best:
+    done = f"{tally.ended.total()}/{tally.total} {UNITS[tally.stage]}"
+    parts = [f"{done}: {', '.join(counts) or 'starting'}"]
+    if tally.best and tally.stage == SEARCH.stage:
         parts.append(f"best {metric} {tally.best.score:.6g} (trial {tally.best.trial_id})")
     if not tally.remaining:
-        parts.append(f"took {tally.search_seconds:.1f} s")
+        parts.append(f"took {tally.seconds:.1f} s")
     elif tally.seconds_left is not None:
         parts.append(f"{timedelta(seconds=round(tally.seconds_left))} left")
     return " | ".join(parts)

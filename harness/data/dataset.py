@@ -1,7 +1,8 @@
 """What a task's loader returns, and what its trainable receives."""
 
 import hashlib
-from collections.abc import Callable, Hashable
+import warnings
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from harness.errors import InputError
+from harness.errors import InputError, unknown
 
 T = TypeVar("T")
 
@@ -18,8 +19,9 @@ T = TypeVar("T")
 class Dataset:
     """Features `x` and targets `y`, as arrays, sparse matrices or pandas objects.
 
-    Rows with the same value in `groups` stay on one side of every split. Without `x_test` and
-    `y_test`, the task's `test_size` is split off.
+    Without `x_test` and `y_test`, the task's `test_size` is split off. `groups`, `times` and
+    `folds` have a value per row of `x`. Rows of one group stay on one side of every split.
+    `classes` names the classes of a `y` that holds 0, 1, 2 and so on.
     """
 
     x: Any
@@ -27,15 +29,24 @@ class Dataset:
     x_test: Any = None
     y_test: Any = None
     groups: Any = None
+    groups_test: Any = None
+    times: Any = None
+    folds: Any = None
+    classes: list[Any] | None = None
 
     def __post_init__(self) -> None:
         if (self.x_test is None) != (self.y_test is None):
             raise InputError("a Dataset needs both x_test and y_test, or neither")
-        for first, second in (("x", "y"), ("x", "groups"), ("x_test", "y_test")):
+        for second in ("y", "groups", "times", "folds", "y_test", "groups_test"):
+            first = "x_test" if second.endswith("_test") else "x"
             if getattr(self, second) is not None:
                 rows, others = count_rows(getattr(self, first)), count_rows(getattr(self, second))
                 if rows != others:
                     raise InputError(f"{first} has {rows} rows, but {second} has {others}")
+
+    @property
+    def rows(self) -> int:
+        return count_rows(self.x)
 
     def digest(self) -> str:
         digest = hashlib.sha256()
@@ -48,7 +59,10 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Split:
-    """One fold's training and validation rows, already preprocessed. Its arrays are read-only."""
+    """One fold's training and validation rows, already preprocessed. Its arrays are read-only.
+
+    `refit` is true when a finalist trains on all training rows, to be scored on the test rows.
+    """
 
     x_train: Any
     y_train: Any
@@ -56,7 +70,18 @@ class Split:
     y_val: Any
     features: list[str] | None = None
     fold: int = 0
+    refit: bool = False
+    rows: np.ndarray = field(default_factory=lambda: np.array([], int))  # validation's, in `x`
     _cache: dict[Hashable, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    def indicator(self, directions: Mapping[Any, int]) -> tuple[int, ...]:
+        """A value per feature: its entry in `directions`, by name or position, or else 0."""
+        indicator, names = [0] * np.shape(self.x_train)[1], self.features or []
+        for feature, direction in directions.items():
+            if isinstance(feature, str) and feature not in names:
+                raise ValueError(unknown("feature", feature, names))
+            indicator[names.index(feature) if isinstance(feature, str) else feature] = direction
+        return tuple(indicator)
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """`compute()`, run once per worker and shared by all its trials on this split."""
@@ -66,10 +91,14 @@ class Split:
 
 
 def count_rows(table: Any) -> int:
+    if table is None:
+        return 0
     return table.shape[0] if hasattr(table, "shape") else len(table)
 
 
 def take_rows(table: Any, rows: np.ndarray) -> Any:
+    if table is None:
+        return None
     if isinstance(table, pd.DataFrame | pd.Series):
         return table.iloc[rows]
     if scipy.sparse.issparse(table):
@@ -77,6 +106,14 @@ def take_rows(table: Any, rows: np.ndarray) -> Any:
     if isinstance(table, list | tuple):
         return [table[row] for row in rows]
     return table[rows]
+
+
+def transform(fitted: Any, x: Any) -> Any:
+    """Apply fitted preprocessing, if there is any."""
+    with warnings.catch_warnings():
+        # Held-out rows are bound to have some, and the encoder was told how to treat them.
+        warnings.filterwarnings("ignore", "Found unknown categories")
+        return x if fitted is None else fitted.transform(x)
 
 
 def _hashable_parts(table: Any) -> list[np.ndarray]:
@@ -89,6 +126,8 @@ def _hashable_parts(table: Any) -> list[np.ndarray]:
     if isinstance(table, pd.DataFrame):
         columns = [table.columns, *(column for _, column in table.items())]
         return [part for column in columns for part in _hashable_parts(column)]
+    if isinstance(table, pd.Series | pd.Index) and table.dtype.kind not in "biuf":
+        return [pd.util.hash_pandas_object(table.astype("str"), index=False).to_numpy()]
     array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
     if array.dtype.kind in "biuf":
         return [array]

@@ -23,13 +23,15 @@ _chosen_folder: ContextVar[Path | None] = ContextVar("data_folder", default=None
 class DataFile:
     """A published file, kept as `name` ("<folder>/<file>") under a data folder.
 
-    With `member`, the file is a zip archive and `sha256` is that member's.
+    With `member`, the file is a zip archive and `sha256` is that member's. With `extract`, the URL
+    is a zip archive and the file is that member of it. A `sha256` of None checks nothing.
     """
 
     name: str
     url: str
-    sha256: str
+    sha256: str | None
     member: str | None = None
+    extract: str | None = None
 
     def find(self) -> Path | None:
         """The first copy in `--data`, `HARNESS_DATA` or the user's cache."""
@@ -44,11 +46,17 @@ class DataFile:
         if not self._is_intact(found):
             raise InputError(
                 f"{found} is not the published file: its SHA-256 differs.\n"
-                f"Replace it with {self.url}"
+                f"Replace it with {self._origin}"
             )
         return found
 
+    @property
+    def _origin(self) -> str:
+        return f"{self.extract} in {self.url}" if self.extract else self.url
+
     def _is_intact(self, path: Path) -> bool:
+        if self.sha256 is None:
+            return True
         try:
             source = zipfile.Path(path, self.member) if self.member else path
             with source.open("rb") as stream:
@@ -66,15 +74,17 @@ class DataFile:
             with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
                 partial = Path(scratch, target.name)
                 pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_SECONDS)(self.url, partial, None)
+                if self.extract:
+                    partial.write_bytes(zipfile.Path(partial, self.extract).read_bytes())
                 if self._is_intact(partial):
                     return partial.replace(target)
             cause = "wrong SHA-256"
-        except OSError as error:  # the errors of `requests` are among these
+        except (OSError, zipfile.BadZipFile) as error:  # `requests` raises OSError
             response = getattr(error, "response", None)
             cause = type(error).__name__ if response is None else f"HTTP {response.status_code}"
         raise InputError(
             f"{self.name} is missing, and downloading it failed ({cause}).\n"
-            f"Get it from {self.url} and put it at {_folders()[0] / self.name}"
+            f"Get it from {self._origin} and put it at {_folders()[0] / self.name}"
         )
 
 

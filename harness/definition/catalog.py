@@ -17,11 +17,21 @@ class TaskListing:
     data: str
 
 
-def builtin_files() -> dict[str, Path]:
+def bundled(folder: str) -> Path:
     package = Path(__file__).parents[1]
-    # A wheel carries tasks/ inside the package; a checkout keeps it beside the package.
-    root = package / "bundled" if (package / "bundled").is_dir() else package.parent
-    return {path.stem.replace("_", "-"): path for path in sorted(root.glob("tasks/*.py"))}
+    # A wheel carries these folders inside the package; a checkout keeps them beside it.
+    return (package / "bundled" if (package / "bundled").is_dir() else package.parent) / folder
+
+
+def builtin_files() -> dict[str, Path]:
+    return {path.stem.replace("_", "-"): path for path in sorted(bundled("tasks").glob("*.py"))}
+
+
+def find_space(name: str | os.PathLike[str]) -> Path:
+    """A file, or else the built-in space of that name."""
+    path = Path(name).expanduser()
+    builtin = bundled("search_spaces") / f"{path.name}.yaml"
+    return builtin if path.parent == Path() and not path.exists() and builtin.is_file() else path
 
 
 def installed_tasks() -> dict[str, EntryPoint]:
@@ -39,14 +49,18 @@ def tasks(*, data: str | os.PathLike[str] | None = None) -> list[TaskListing]:
 
 
 def _read_listing(name: str, path: Path) -> TaskListing:
-    """A task's summary is its file's docstring, and its data the data sets that it imports."""
+    """The summary is the file's docstring. The data is what it imports, or is named for."""
     module = ast.parse(path.read_bytes())
-    places = [
-        str(file.find() or f"downloads {file.url}")
+    imported = [
+        alias.name
         for node in module.body
         if isinstance(node, ast.ImportFrom) and node.module == "harness.datasets"
-        for imported in node.names
-        for file in FILES[imported.name]
+        for alias in node.names
     ]
+    places = dict.fromkeys(
+        str(found.parent) if (found := file.find()) else f"downloads {file.url}"
+        for dataset in (name, *imported)
+        for file in FILES.get(dataset, [])
+    )
     summary = (ast.get_docstring(module) or "").partition("\n")[0]
     return TaskListing(name, summary, "\n".join(places) or "no download")

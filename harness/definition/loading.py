@@ -22,8 +22,8 @@ def load_task(reference: TaskReference) -> Task:
     if not isinstance(reference, str | os.PathLike):
         raise InputError(f"{reference!r} is not a task; decorate it with @harness.task(...)")
     text = os.fspath(reference)
-    file, name = (text, None) if text.endswith(".py") else text.rpartition(":")[::2]
-    if file.endswith(".py"):
+    file, name = split_reference(text)
+    if file:
         path = Path(file).expanduser()
         if not path.is_file():
             raise InputError(f"{path}: no such file")
@@ -40,6 +40,13 @@ def load_task(reference: TaskReference) -> Task:
             raise InputError(f"the entry point {text} is not a task")
         return loaded
     raise InputError(unknown("task", text, [*builtin_files(), *installed_tasks(), "FILE.py"]))
+
+
+def split_reference(reference: str | os.PathLike[str]) -> tuple[str | None, str | None]:
+    """The file and the name, either of which may be absent."""
+    text = os.fspath(reference)
+    file, name = (text, None) if text.endswith(".py") else text.rpartition(":")[::2]
+    return (file, name) if file.endswith(".py") else (None, text)
 
 
 @contextmanager

@@ -1,92 +1,152 @@
 """A task with a run's options applied and checked, and its data loaded."""
 
-import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.data.files import data_folder
+from harness.data.validation import ValidateOnTest
+from harness.definition.catalog import find_space
+from harness.definition.loader import load_data, loader_options
 from harness.definition.loading import TaskReference, blame_user_code, load_task
-from harness.definition.task import Task
-from harness.errors import InputError, require_whole, unknown
+from harness.definition.options import Options, StrPath
+from harness.definition.task import FromData, SpaceSource, Task
+from harness.errors import InputError, unknown
 from harness.search import SEARCHERS
 from harness.search.grid import NotFinite, count_configurations
+from harness.search.searcher import Blind, Searcher
+from harness.space.domains import Choice
 from harness.space.from_python import asks_for_grid, build_space, to_parameter
 from harness.space.from_yaml import read_space
-from harness.space.space import Space, Values
+from harness.space.space import Parameter, Space, Values
 
 if TYPE_CHECKING:
     from harness.data.dataset import Dataset, Split
 
 DEFAULT_TRIALS = 50
 MAX_TRIALS = 1_000_000
-StrPath = str | os.PathLike[str]
+# The parameter that picks from a dict of preprocessors. Without it, the family picks.
+PREPROCESS = "preprocess"
+Splits = dict[Any, list["Split"]]  # the folds, for each way of preprocessing them
 
 
 @dataclass(frozen=True)
 class Plan:
     task: Task
+    options: Options
     space: Space
     search: str
     trials: int
-    seed: int
     rungs: frozenset[int]
-    dataset: "Dataset | None" = None
-    splits: "list[Split]" = field(default_factory=list)
+    dataset: "Dataset | None"
+    splits: Splits
+
+    @property
+    def folds(self) -> int:
+        return len(next(iter(self.splits.values()), [None]))
+
+    @property
+    def selects_on_test(self) -> bool:
+        return self.dataset is not None and isinstance(self.task.validation, ValidateOnTest)
+
+    @property
+    def has_final_stage(self) -> bool:
+        validated = self.dataset is not None and self.task.validation is not None
+        return validated and not self.options.search_only and not self.selects_on_test
+
+    def searcher(self) -> Searcher:
+        """It tries each family once before any twice."""
+        if self.task.configs is not None:
+            return Blind(iter(self.task.configs))
+        families = _choices(self.space, self.task.family) if self.task.family else []
+        first = [{self.task.family or "": family} for family in families] * (len(families) > 1)
+        return SEARCHERS[self.search](self.space, self.options.seed, self.task.mode, first)
 
     def proposals(self) -> Iterator[Values]:
-        return islice(SEARCHERS[self.search](self.space, self.seed), self.trials)
+        """What the search would try if no result came back."""
+        searcher = self.searcher()
+        return (searcher.propose(trial_id)[0] for trial_id in range(self.trials))
+
+    def variant(self, values: Values) -> Any:
+        """The key of the splits that these values train on."""
+        if not isinstance(preprocess := self.task.preprocess, Mapping):
+            return None
+        chosen = preprocess[values[_picker(self.task, self.space)]]
+        return next(name for name, each in preprocess.items() if each is chosen)
+
+    def preprocessor(self, variant: Any) -> Any:
+        preprocess = self.task.preprocess
+        return preprocess[variant] if isinstance(preprocess, Mapping) else preprocess
 
 
-def make_plan(
-    reference: TaskReference,
-    *,
-    seed: int = 0,
-    space: Mapping[str, Any] | StrPath | None = None,
-    settings: Mapping[str, Any] | None = None,
-    data: StrPath | None = None,
-    **overrides: Any,
-) -> Plan:
-    """`overrides` replace the task's fields of the same name, unless they are None."""
-    require_whole("seed", seed, minimum=0)
-    given = {name: value for name, value in overrides.items() if value is not None}
-    task = replace(load_task(reference), **given)
+def make_plan(reference: TaskReference, options: Options | None = None) -> Plan:
+    options = options or Options()
+    task = replace(load_task(reference), **options.task_fields())
+    settings = {name: to_parameter(value) for name, value in (options.set or {}).items()}
+    for_loader = {name: settings.pop(name) for name in loader_options(task) if name in settings}
 
-    final_space = _space(task, space).overridden(
-        {name: to_parameter(value) for name, value in (settings or {}).items()}
-    )
-    source = task.space if space is None else space
-    wants_grid = isinstance(source, Mapping) and asks_for_grid(source)
-    search = task.search or ("grid" if wants_grid and not final_space.continuous() else "random")
+    # A bad space should not wait for the data, unless it is made from the data.
+    from_data = isinstance(task.space, FromData)
+    dataset = load_data(task, options, for_loader) if from_data else None
+    space = _space(task, options.space, settings, dataset)
+    source = task.space if options.space is None else options.space
+    wants_grid = isinstance(source, Mapping) and asks_for_grid(source) and not space.continuous()
+    search = task.search or ("grid" if wants_grid else "random")
     if search not in SEARCHERS:
         raise InputError(unknown("search", search, SEARCHERS))
     # A task's own trial count is meant for its own search, and must not cut a grid short.
-    asked = given.get("trials") if given.get("search") == "grid" else task.trials
-    plan = Plan(task, final_space, search, _trials(final_space, search, asked), seed, _rungs(task))
-    with data_folder(data):
-        return plan if task.data is None else _with_data(plan, task.data)
+    trials = _trials(space, search, options.trials if options.search == "grid" else task.trials)
+    if task.configs is not None:
+        if options.set or options.space or options.search:
+            raise InputError(f"{task.name} lists its configurations, so it has no space to change")
+        search, trials = "listed", min(len(task.configs), task.trials or MAX_TRIALS)
+    rungs = _rungs(task)
+
+    dataset = dataset or load_data(task, options, for_loader)
+    plan = Plan(task, options, space, search, trials, rungs, dataset, {})
+    return plan if dataset is None else replace(plan, splits=_splits(plan, dataset))
 
 
-def _space(task: Task, replacement: Mapping[str, Any] | StrPath | None) -> Space:
+def _space(
+    task: Task,
+    replacement: Mapping[str, Any] | StrPath | None,
+    settings: Mapping[str, Parameter],
+    dataset: "Dataset | None",
+) -> Space:
     folder = task.source_file.parent if task.source_file else Path()
-    own = _read(task.space, folder)
-    if replacement is None:
-        return own
-    new = _read(replacement, Path())
-    needed = [name for name, parameter in own.parameters.items() if not parameter.when]
-    if missing := [name for name in needed if name not in new.parameters]:
-        label = "space" if isinstance(replacement, Mapping) else replacement
-        extra = [name for name in new.parameters if name not in own.parameters]
-        cause = unknown("parameter", extra[0], missing) if extra else f"lacks {', '.join(missing)}"
-        raise InputError(f"{label}: {cause} ({task.name} needs a value or a range for each)")
-    return Space(new.parameters, own.paths | new.paths)
+    space = own = _read(task.space, folder, dataset)
+    if replacement is not None:
+        source = replacement if isinstance(replacement, Mapping) else find_space(replacement)
+        new = _read(source, Path(), dataset)
+        needed = [name for name, parameter in own.parameters.items() if not parameter.when]
+        if missing := [name for name in needed if name not in new.parameters]:
+            label = "space" if isinstance(replacement, Mapping) else replacement
+            extra = [name for name in new.parameters if name not in own.parameters]
+            cause = unknown("parameter", extra[0], missing) if extra else f"lacks {missing[0]}"
+            raise InputError(f"{label}: {cause} ({task.name} needs a value or a range for each)")
+        space = Space(new.parameters, own.paths | new.paths)
+    for name in settings:
+        if name not in space.parameters:
+            known = [*space.parameters, *loader_options(task)]
+            raise InputError(unknown("parameter", name, known))
+    space = space.overridden(settings)
+    if task.family:
+        _choices(space, task.family)
+    return space
 
 
-def _read(source: Mapping[str, Any] | StrPath, folder: Path) -> Space:
+def _read(source: SpaceSource, folder: Path, dataset: "Dataset | None") -> Space:
+    if isinstance(source, FromData):
+        assert dataset is not None
+        with blame_user_code("space"):
+            return build_space(source.build(dataset.x, dataset.y))
     if isinstance(source, Mapping):
         return build_space(source)
+    if callable(source):
+        from harness.space.from_keras_tuner import discover_space
+
+        with blame_user_code("space"):
+            return discover_space(source)
     return read_space(folder / Path(source).expanduser())
 
 
@@ -117,19 +177,35 @@ def _rungs(task: Task) -> frozenset[int]:
     return frozenset(step for step in steps if step < task.max_steps)
 
 
-def _with_data(plan: Plan, load: Any) -> Plan:
-    # Imported here so that a task without data never pays for scikit-learn.
-    from harness.data.dataset import Dataset
-    from harness.data.splits import make_splits, seal_test_rows
+def _choices(space: Space, name: str) -> list[Any]:
+    parameter = space.parameters.get(name)
+    if parameter is None or parameter.when or not isinstance(parameter.domain, Choice):
+        raise InputError(f"the space needs a choice named {name}, with no condition")
+    return [parameter.domain.nth(index) for index in range(parameter.domain.size)]
 
-    task = plan.task
-    with blame_user_code(f"data of {task.name}", task.source_file):
-        loaded = load()
-        if isinstance(loaded, tuple) and len(loaded) == 2:
-            loaded = Dataset(*loaded)
-        if not isinstance(loaded, Dataset):
-            kind = type(loaded).__name__
-            raise InputError(f"the loader must return (x, y) or a harness.Dataset, not a {kind}")
-        dataset = seal_test_rows(loaded, task.test_size, plan.seed)
-        splits = make_splits(dataset, task.validation, task.preprocess, plan.seed)
-    return replace(plan, dataset=dataset, splits=splits)
+
+def _picker(task: Task, space: Space) -> str:
+    return task.family if task.family and PREPROCESS not in space.parameters else PREPROCESS
+
+
+def _variants(plan: Plan) -> list[Any]:
+    """The preprocessors that the space can pick."""
+    if not isinstance(plan.task.preprocess, Mapping):
+        return [None]
+    picker = _picker(plan.task, plan.space)
+    names = _choices(plan.space, picker)
+    if strange := [name for name in names if name not in list(plan.task.preprocess)]:
+        raise InputError(unknown(picker, strange[0], plan.task.preprocess))
+    return list(dict.fromkeys(plan.variant({picker: name}) for name in names))
+
+
+def _splits(plan: Plan, dataset: "Dataset") -> Splits:
+    from harness.data.splits import make_splits, preprocessed
+
+    variants = _variants(plan)
+    with blame_user_code(f"data of {plan.task.name}", plan.task.source_file):
+        folds = make_splits(dataset, plan.task.validation, plan.options.seed)
+        return {
+            variant: [preprocessed(split, plan.preprocessor(variant))[0] for split in folds]
+            for variant in variants
+        }

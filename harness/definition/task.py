@@ -2,15 +2,25 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from harness.data.validation import Holdout, Validation
 from harness.errors import InputError, require_whole, unknown
 
 SCHEDULERS = ("asha", "none")
+
+
+@dataclass(frozen=True)
+class FromData:
+    """A space that depends on the data: `build(x, y)` gets the training rows and returns a dict."""
+
+    build: Callable[[Any, Any], Mapping[str, Any]]
+
+
+SpaceSource = Mapping[str, Any] | str | os.PathLike[str] | FromData | Callable[[Any], Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +29,8 @@ class Task:
 
     trainable: Callable[..., Any]
     name: str
-    space: Mapping[str, Any] | str | os.PathLike[str]
+    source: Callable[..., Any] | None = None  # the user's own function, behind an adapter
+    space: SpaceSource
     metric: str
     mode: str
 
@@ -30,39 +41,51 @@ class Task:
     cpus: int = 1
 
     data: Callable[[], Any] | None = None
-    validation: Validation = field(default_factory=Holdout)
+    validation: Validation | None = field(default_factory=Holdout)
     test_size: float = 0.2
     preprocess: Any = None
+    family: str | None = None
 
+    configs: Sequence[dict[str, Any]] | None = None
     trials: int | None = None
     search: str | None = None
     scheduler: str | None = None
     grace_period: int = 1
     reduction_factor: int = 3
 
-    summarize: Callable[[Any], Mapping[str, Any]] | None = None
+    scorer: Callable[[Any, Any], float] | None = None
+    extra_scorer: Callable[[Any, Any], Mapping[str, float]] | None = None
+    finalists: int | Literal["all"] = 3
+    seeds: int = 5
+    deterministic: bool | Collection[Any] = False
+
+    summarize: Callable[..., Mapping[str, Any]] | None = None
 
     def __post_init__(self) -> None:
         if self.mode not in ("min", "max"):
             raise InputError(f"mode must be 'min' or 'max', not {self.mode!r}")
         if not isinstance(self.metric, str):
             raise InputError(f"metric must be a name, not {self.metric!r}")
-        if not isinstance(self.space, Mapping | str | os.PathLike):
-            raise InputError(f"space must be a dict or the path of a YAML file, not {self.space!r}")
+        if not isinstance(self.space, Mapping | str | os.PathLike | FromData | Callable):
+            raise InputError(f"space must be a dict, a YAML file or an hp function: {self.space!r}")
         if self.scheduler not in (None, *SCHEDULERS):
             raise InputError(unknown("scheduler", self.scheduler, SCHEDULERS))
         for name in ("max_steps", "patience", "pack_size", "trials"):
             if getattr(self, name) is not None:
                 require_whole(name, getattr(self, name))
-        for name in ("repeats", "cpus", "grace_period"):
+        for name in ("repeats", "cpus", "grace_period", "seeds"):
             require_whole(name, getattr(self, name))
+        if self.finalists != "all":
+            require_whole("finalists", self.finalists)
         require_whole("reduction_factor", self.reduction_factor, minimum=2)
         if not 0 <= self.test_size < 1:
             raise InputError(f"test_size must be at least 0 and below 1, not {self.test_size}")
         if self.data is not None and not callable(self.data):
             raise InputError("data must be a function that loads the data, as in `lambda: (x, y)`")
-        if not isinstance(self.validation, Validation):
+        if not isinstance(self.validation, Validation | None):
             raise InputError(f"validation cannot be {self.validation!r}; try harness.Holdout(0.2)")
+        if self.data is None and (self.scorer or isinstance(self.space, FromData)):
+            raise InputError("scorer= and FromData need data=")
         self._check_signature()
 
     def _check_signature(self) -> None:
@@ -78,8 +101,14 @@ class Task:
     @property
     def source_file(self) -> Path | None:
         """The file that defines the trainable; None in a notebook or a shell."""
-        code = getattr(inspect.unwrap(self.trainable), "__code__", None)
+        code = getattr(inspect.unwrap(self.source or self.trainable), "__code__", None)
         return Path(code.co_filename) if code and Path(code.co_filename).is_file() else None
+
+    def is_deterministic(self, values: Mapping[str, Any]) -> bool:
+        """Whether a configuration gives the same result for every seed."""
+        if isinstance(self.deterministic, bool):
+            return self.deterministic
+        return values.get(self.family or "") in self.deterministic
 
     def __call__(self, *arguments: Any) -> Any:
         return self.trainable(*arguments)
@@ -87,7 +116,7 @@ class Task:
 
 def task(
     *,
-    space: Mapping[str, Any] | str | os.PathLike[str],
+    space: SpaceSource,
     metric: str,
     mode: str,
     name: str | None = None,

@@ -1,125 +1,161 @@
-"""The driver's side of a search: who trains what, and what their results mean.
+"""The driver's side of a round: who trains what, and what their results mean.
 
 It knows nothing of how packs travel, so it can be fed by hand.
 """
 
-import math
 from collections import deque
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
 
-from harness.definition.plan import Plan
 from harness.errors import RunFailed
-from harness.execution.asha import Asha
-from harness.execution.messages import Member
+from harness.execution.messages import Abandoned, Job, Order
+from harness.execution.packing import Parcel, pack_size, parcels
+from harness.execution.scoring import advance, timed_out
+from harness.execution.supply import Supply, Trial
 from harness.execution.tally import Tally
 from harness.results.journal import Journal
-from harness.results.records import Standing, Status, Update
+from harness.results.records import SEARCH, Round, Standing, Status, Update
 
 # If this many first trials all fail, the rest would too.
 HOPELESS_AFTER = 8
-# Long enough to hide the cost of handing a pack out, and short enough to share work evenly.
-PLAIN_PACK_SECONDS = 1.0
-MAX_PLAIN_PACK = 2000
+# One death may be the machine's doing. A trial that takes a second worker with it is to blame.
+DEATHS_TO_FAIL = 2
 
 
 @dataclass
-class _Open:
-    """A trial that has been proposed and has not ended."""
-
-    member: Member
-    standing: Standing
-    attempt: int = 0
-    node: str = ""
-    alone: bool = False
-
-
 class Dispatcher:
-    def __init__(self, plan: Plan, journal: Journal, workers: int) -> None:
-        self.tally = Tally(plan.trials, plan.task.mode)
-        self._plan, self._journal, self._workers = plan, journal, workers
-        self._proposals = enumerate(plan.proposals())
-        self._asha = Asha(plan.task, plan.rungs)
-        self._reruns: deque[_Open] = deque()
-        self._packs: dict[str, dict[int, _Open]] = {}
-        self._first_failures: dict[int, Standing] = {}
+    round: Round
+    job: Job
+    seed: int
+    supply: Supply
+    tally: Tally
+    journal: Journal
+    workers: int
+    pack_limit: int | None
 
-    def assign(self, worker: str, node: str) -> list[Member]:
-        """The worker's next pack, which is empty if nothing is left to start."""
-        pack = [self._reruns.popleft()] if self._reruns else self._propose(self._pack_size())
-        for trial in pack:
-            trial.attempt, trial.node, trial.alone = trial.attempt + 1, node, len(pack) == 1
-            trial.standing = Standing(trial.member.trial_id)
-        self._packs[worker] = {trial.member.trial_id: trial for trial in pack}
-        self.tally.start(len(pack))
-        return [trial.member for trial in pack]
+    _waiting: deque[Parcel] = field(default_factory=deque)
+    _held: dict[str, Parcel] = field(default_factory=dict)
+    _first_failures: dict[int, Standing] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        folds = len(next(iter(self.job.splits.values()), []))
+        # A single step needs no lockstep, so its folds can go to different workers.
+        self._spread = folds if self.job.max_steps == 1 and folds > 1 else None
+
+    def assign(self, worker: str, node: str) -> Order | None:
+        """The worker's next pack, or None if nothing is left to start."""
+        if (parcel := self._next_parcel()) is None:
+            return None
+        self._held[worker] = parcel
+        trials = list(parcel.trials.values())
+        for trial in trials:
+            if not trial.begun:
+                self.tally.start()
+            if parcel.fold is None or not trial.begun:
+                trial.attempt, trial.standing = trial.attempt + 1, Standing(trial.member.trial_id)
+            trial.begun, trial.node = True, node
+        return Order([t.member for t in trials], self.seed, trials[0].variant, parcel.fold)
+
+    def holds_work(self, worker: str) -> bool:
+        return bool(self._held[worker].trials)
 
     def record(self, worker: str, updates: list[Update]) -> list[int]:
         """Write the updates to the journal, and return the ids that ASHA stops."""
-        pack, stopped = self._packs.get(worker, {}), []
+        parcel, stopped = self._held[worker], []
         for update in updates:
             standing = update.standing
-            if (trial := pack.get(standing.trial_id)) is None:
+            if (trial := parcel.trials.get(standing.trial_id)) is None:
                 continue
             if update.value is not None and standing.status != Status.DIVERGED:
-                behind = self._asha.should_stop(standing.trial_id, standing.steps, update.value)
+                behind = self.supply.should_stop(trial, standing.steps, update.value)
                 if behind and standing.status is None:
                     standing = replace(standing, status=Status.PRUNED)
                     stopped.append(standing.trial_id)
-            self._journal.add_steps(standing.trial_id, trial.attempt, standing.steps, update.rows)
-            self._set(pack, trial, standing)
+            if self.round == SEARCH and not trial.standing.status:
+                self.journal.add_steps(standing, trial.attempt, update.rows)
+            if standing.status:
+                del parcel.trials[standing.trial_id]
+            if parcel.fold is not None and standing.status == Status.COMPLETED:
+                self._add_fold(trial, parcel.fold, update)
+            else:
+                self._set(trial, standing)
         return stopped
 
-    def abandon(self, worker: str, error: str, log: str) -> bool:
-        """Rerun each unfinished member alone, or fail one that was alone. False if it had none."""
-        pack = self._packs.pop(worker, {})
-        trials = list(pack.values())
-        for trial in trials:
-            if trial.alone:
-                failed = replace(trial.standing, status=Status.FAILED, error=error, log=log)
-                self._set(pack, trial, failed)
+    def abandon(self, letter: Abandoned) -> None:
+        """Rerun each unfinished member alone, or fail one that has had its chances alone."""
+        parcel = self._held.pop(letter.worker)
+        for trial in parcel.trials.values():
+            trial.deaths += parcel.alone
+            if parcel.alone and (not letter.died or trial.deaths == DEATHS_TO_FAIL):
+                failed = replace(trial.standing, status=Status.FAILED, error=letter.error)
+                self._set(trial, replace(failed, log=letter.log))
             else:
-                self._reruns.append(trial)
-                self.tally.running -= 1
-        return bool(trials)
+                self._rerun(trial, parcel)
 
-    def interrupt(self) -> None:
-        """End every trial that has begun. Members still waiting their turn have not."""
-        for pack in self._packs.values():
-            trials = list(pack.values())
-            for trial in trials if self._plan.task.pack_size else trials[:1]:
-                self._set(pack, trial, replace(trial.standing, status=Status.INTERRUPTED))
+    def time_out_if_late(self, worker: str, silent_seconds: float) -> bool:
+        """True if the worker's pack has outrun the timeout, and so has been taken from it."""
+        parcel, timeout = self._held[worker], self.job.timeout
+        head = next(iter(parcel.trials.values()), None)
+        if not timeout or not head or head.standing.seconds + silent_seconds <= timeout:
+            return False
+        for trial in self._held.pop(worker).trials.values():
+            if parcel.alone:
+                self._set(trial, replace(timed_out(trial.standing, timeout), seconds=timeout))
+            else:
+                self._rerun(trial, parcel)
+        return True
+
+    def cut_short(self, status: Status, error: str | None = None) -> None:
+        """End every trial that is training. Members still waiting their turn have not begun."""
+        for parcel in self._held.values():
+            trials = list(parcel.trials.values())
+            for trial in trials if self.job.packed else trials[:1]:
+                self._set(trial, replace(trial.standing, status=status, error=error))
+        self._held.clear()
+        self.tally.running = 0
 
     def check_hope(self) -> None:
         if len(self._first_failures) == HOPELESS_AFTER and self.tally.remaining:
             log = self._first_failures[0].log or self._first_failures[0].error
             raise RunFailed(f"the first {HOPELESS_AFTER} trials all failed. Trial 0:\n{log}")
 
-    def _propose(self, count: int) -> list[_Open]:
-        pack = []
-        for trial_id, values in islice(self._proposals, count):
-            self._journal.add_trial(trial_id, values)
-            member = Member(trial_id, self._plan.space.config(values))
-            pack.append(_Open(member, Standing(trial_id)))
-        return pack
+    def _next_parcel(self) -> Parcel | None:
+        while self._waiting or self._refill():
+            parcel = self._waiting.popleft()
+            # A trial that failed on one fold needs no other.
+            open_trials = {key: t for key, t in parcel.trials.items() if not t.standing.status}
+            if open_trials:
+                return Parcel(open_trials, parcel.fold)
+        return None
 
-    def _pack_size(self) -> int:
-        tally = self.tally
-        if self._plan.task.pack_size:
-            return min(self._plan.task.pack_size, math.ceil(tally.total / self._workers))
-        by_time = PLAIN_PACK_SECONDS / max(tally.typical_seconds, 1e-6)
-        # Packs grow only with trials that worked, and shrink so that workers finish together.
-        proven = tally.ended.total() - tally.ended[Status.FAILED]
-        fair_share = (tally.remaining - tally.running) / (2 * self._workers)
-        return max(1, int(min(by_time, proven, fair_share, MAX_PLAIN_PACK)))
+    def _refill(self) -> bool:
+        spread, learns = bool(self._spread), self.supply.learns
+        size = pack_size(self.pack_limit, self.tally, self.workers, spread, learns)
+        self._waiting.extend(parcels(self.supply.take(size), self._spread))
+        return bool(self._waiting)
 
-    def _set(self, pack: dict[int, _Open], trial: _Open, standing: Standing) -> None:
+    def _rerun(self, trial: Trial, parcel: Parcel) -> None:
+        self._waiting.append(Parcel({trial.member.trial_id: trial}, parcel.fold))
+
+    def _add_fold(self, trial: Trial, fold: int, update: Update) -> None:
+        if not trial.fold_results:
+            self._set(trial, trial.standing)  # so that the journal knows this attempt's number
+        trial.fold_results[fold] = update
+        if len(trial.fold_results) == self._spread:
+            parts = [part for _, part in sorted(trial.fold_results.items())]
+            whole = Standing(trial.member.trial_id, seconds=sum(p.standing.seconds for p in parts))
+            rows = [metrics for part in parts for _, _, metrics in part.rows]
+            self._set(trial, advance(whole, rows, self.job, last_step=1)[0])
+
+    def _set(self, trial: Trial, standing: Standing) -> None:
+        if trial.standing.status:
+            return
         trial.standing = standing
-        self._journal.set_standing(standing, trial.attempt, trial.node)
+        standing.ended_at = self.tally.now() if standing.status else None
+        self.journal.set_standing(self.round, standing, trial.attempt, trial.node)
         if standing.status is None:
             return
-        del pack[standing.trial_id]
-        self._asha.end(standing.trial_id)
+        self.supply.end(standing)
         self.tally.end(standing)
-        if standing.status == Status.FAILED and standing.trial_id < HOPELESS_AFTER:
+        failed_early = standing.status == Status.FAILED and standing.trial_id < HOPELESS_AFTER
+        if failed_early and self.round == SEARCH:
             self._first_failures[standing.trial_id] = standing

@@ -1,7 +1,8 @@
 """What the driver and its workers say to each other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.results.records import Update
@@ -10,6 +11,17 @@ from harness.results.records import Update
 class Member(NamedTuple):
     trial_id: int
     config: dict[str, Any]
+    steps: int | None = None  # in a refit, the number that validation chose
+    save: bool = False
+
+
+@dataclass(frozen=True)
+class TestRows:
+    """For the harness's own scoring of a refitted model. No trainable receives them."""
+
+    x: dict[Any, Any]  # for each way of preprocessing
+    y: Any
+    groups: Any
 
 
 @dataclass(frozen=True)
@@ -18,19 +30,33 @@ class Job:
 
     trainable: Callable[..., Any]
     packed: bool
-    splits: list[Any]
+    splits: dict[Any, list[Any]]
     metric: str
     mode: str
-    max_steps: int | None
-    patience: int | None
-    repeats: int
-    rungs: frozenset[int]
+    max_steps: int | None = None
+    patience: int | None = None
+    repeats: int = 1
+    rungs: frozenset[int] = frozenset()
+    timeout: float | None = None
+    scorer: Callable[[Any, Any], float] | None = None
+    extra_scorer: Callable[[Any, Any], Mapping[str, float]] | None = None
+    refit: bool = False
+    test: TestRows | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    """A pack's members, and what they train on: one fold, or with None all folds in lockstep."""
+
+    members: list[Member]
     seed: int
+    variant: Any = None
+    fold: int | None = None
 
 
 @dataclass(frozen=True)
 class Claim:
-    """An idle worker asks for a pack. The reply is a `Pack`, or None if no more will come."""
+    """An idle worker asks for a pack. The reply, a `Pack`, waits until there is one."""
 
     worker: str
     node: str
@@ -40,12 +66,17 @@ class Claim:
 @dataclass(frozen=True)
 class Pack:
     job: Any  # a reference into the object store
-    members: bytes  # pickled, so that the mailbox never imports a user's classes
+    order: bytes  # pickled, so that the mailbox never imports a user's classes
+    logs: Path
+    import_path: list[str]
 
 
 @dataclass(frozen=True)
 class Report:
-    """Results from a pack. The reply, sent once they are in the journal, is the ids to stop."""
+    """Results from a pack. The reply, sent once they are in the journal, is the ids to stop.
+
+    It is None if the whole pack is no longer wanted.
+    """
 
     worker: str
     updates: list[Update]
@@ -58,12 +89,14 @@ class Abandoned:
     worker: str
     error: str
     log: str
+    died: bool
 
 
 @dataclass(frozen=True)
 class Fatal:
     """No trial can succeed, so the run must stop with this error."""
 
+    worker: str
     error: Exception
 
 

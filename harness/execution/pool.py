@@ -1,12 +1,10 @@
 """Warm workers that Ray Tune places, runs and restarts, and the driver's line to them."""
 
 import contextlib
-import sys
 import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import ray
@@ -17,7 +15,6 @@ from harness.errors import RunFailed
 from harness.execution.environment import environment
 from harness.execution.mailbox import Mailbox, Ticket
 from harness.execution.messages import Abandoned, Claim, Letter
-from harness.execution.output import Output
 from harness.execution.worker import Worker
 
 POLL_SECONDS = 0.1
@@ -34,10 +31,9 @@ TUNE_ENVIRONMENT = {
 class Pool:
     """Tune runs in a thread of its own, which leaves signals and the journal to the caller's."""
 
-    def __init__(self, size: int, cpus: int, logs: Path, scratch: str) -> None:
+    def __init__(self, size: int, cpus: int, scratch: str) -> None:
+        self.size, self.cpus = size, cpus
         self._actors: dict[str, Any] = {}
-        self._logs = logs
-        self._log_marks: dict[str, int] = {}
         self._closing = threading.Event()
         self._tune_error: BaseException | None = None
         name = f"harness-{uuid.uuid4().hex}"
@@ -47,7 +43,7 @@ class Pool:
             .options(name=name, num_cpus=0, scheduling_strategy=here, max_concurrency=2 * size + 2)
             .remote()
         )
-        settings = {"mailbox": name, "cpus": cpus, "logs": str(logs.resolve()), "path": sys.path}
+        settings = {"mailbox": name, "cpus": cpus}
         tuner = tune.Tuner(
             tune.with_resources(Worker, {"cpu": cpus}),
             param_space=settings | {"number": tune.grid_search(list(range(size)))},
@@ -68,14 +64,21 @@ class Pool:
         self, replies: dict[Ticket, Any], wait: float = POLL_SECONDS
     ) -> list[tuple[Ticket, Letter]]:
         """Send replies to earlier letters, and fetch new ones."""
-        if not self._thread.is_alive():
+        if not self.is_alive:
             raise RunFailed(f"Ray Tune stopped early: {self._tune_error or 'no worker started'}")
         letters = ray.get(self._mailbox.exchange.remote(replies, wait))
         for _, letter in letters:
             if isinstance(letter, Claim):
                 self._actors[letter.worker] = letter.actor
-                self._log_marks[letter.worker] = Output(self._logs, letter.worker).mark()
         return letters
+
+    @property
+    def is_alive(self) -> bool:
+        return self._thread.is_alive() and not self._closing.is_set()
+
+    def replace(self, worker: str) -> None:
+        """Kill the worker. Tune starts another under its name."""
+        ray.kill(self._actors[worker])
 
     def close(self) -> None:
         """End the workers at once: whatever they still hold is not wanted."""
@@ -85,10 +88,9 @@ class Pool:
         self._thread.join(CLOSE_SECONDS)
 
     def _report_death(self, worker: str) -> None:
-        log = Output(self._logs, worker).since(self._log_marks.get(worker, 0))
         # Waiting for the reply puts this letter ahead of the restarted worker's first.
         with contextlib.suppress(ray.exceptions.RayActorError):
-            ray.get(self._mailbox.ask.remote(Abandoned(worker, DIED, f"{log}{DIED}\n")))
+            ray.get(self._mailbox.ask.remote(Abandoned(worker, DIED, "", died=True)))
 
     def _fit(self, tuner: tune.Tuner) -> None:
         try:
@@ -98,11 +100,11 @@ class Pool:
 
 
 @contextlib.contextmanager
-def worker_pool(size: int, cpus: int, logs: Path) -> Iterator[Pool]:
+def worker_pool(size: int, cpus: int) -> Iterator[Pool]:
     with (
         environment(TUNE_ENVIRONMENT),
         tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as scratch,
-        contextlib.closing(Pool(size, cpus, logs, scratch)) as pool,
+        contextlib.closing(Pool(size, cpus, scratch)) as pool,
     ):
         yield pool
 

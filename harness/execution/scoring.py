@@ -1,41 +1,61 @@
 """From what a trainable yields to a trial's standing: best step, patience and divergence."""
 
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 from harness.errors import InputError
 from harness.execution.messages import Job
 from harness.results.records import Metrics, Scalar, Standing, Status
 
 MAX_TEXT = 1000
+SPREAD = "score_std"
 
 
 class MetricError(InputError):
     """A trainable's result cannot be scored, which no other trial would mend."""
 
 
-def clean_metrics(result: Any, metric: str) -> Metrics:
-    if not isinstance(result, Mapping):
-        raise MetricError(
-            f"a trainable must return or yield a dict such as {{{metric!r}: 0.5}}, "
-            f"not {result!r:.80}"
-        )
+def clean_metrics(result: Mapping[str, Any], metric: str) -> Metrics:
     metrics = {str(name): _scalar(value) for name, value in result.items()}
+    if isinstance(metrics.get(metric), int | float):
+        return metrics
+    problem = f"must be a number, not {result[metric]!r:.80}" if metric in result else "is missing"
     seen = ", ".join(map(repr, metrics)) or "none"
-    if metric not in metrics:
-        raise MetricError(f"the metric {metric!r} was not reported; the keys were: {seen}")
-    if not isinstance(metrics[metric], int | float):
-        raise MetricError(
-            f"the metric {metric!r} must be a number, not {result[metric]!r:.80}; "
-            f"the keys were: {seen}"
-        )
-    return metrics
+    raise MetricError(f"the metric {metric!r} {problem}; the keys were: {seen}")
 
 
-def mean_metrics(executions: Sequence[Metrics]) -> Metrics:
+def advance(
+    standing: Standing, executions: Sequence[Metrics], job: Job, last_step: int | None
+) -> tuple[Standing, float]:
+    """The standing after one more step, and that step's objective averaged over `executions`."""
+    step, others = standing.steps + 1, _mean_metrics(executions)
+    value = float(cast(float, others.pop(job.metric)))
+    if not math.isfinite(value):
+        error = f"{job.metric} is {value}"
+        return replace(standing, steps=step, status=Status.DIVERGED, error=error), value
+    best = standing.score
+    # A refit is judged at its last step, which validation chose, and never at its best.
+    if best is None or job.refit or (value < best if job.mode == "min" else value > best):
+        if len(executions) > 1:
+            spread = statistics.pstdev(cast(float, each[job.metric]) for each in executions)
+            others = {SPREAD: spread} | others
+        standing = replace(standing, score=value, best_step=step, best_metrics=others)
+    standing = replace(standing, steps=step)
+    stale = job.patience is not None and step - (standing.best_step or 0) >= job.patience
+    if stale or step == last_step:
+        standing.status = Status.COMPLETED
+    return standing, value
+
+
+def timed_out(standing: Standing, timeout: float) -> Standing:
+    return replace(standing, status=Status.TIMED_OUT, error=f"over its limit of {timeout:g} s")
+
+
+def _mean_metrics(executions: Sequence[Metrics]) -> Metrics:
     """Each number's mean over folds and repeats. Text comes from the first that has it."""
     if len(executions) == 1:
         return dict(executions[0])
@@ -48,20 +68,6 @@ def mean_metrics(executions: Sequence[Metrics]) -> Metrics:
         else:
             means[name] = next(iter(values), None)
     return means
-
-
-def advance(standing: Standing, value: float, others: Metrics, job: Job) -> Standing:
-    """The standing after one more step, whose objective is `value`."""
-    step = standing.steps + 1
-    if not math.isfinite(value):
-        error = f"{job.metric} is {value}"
-        return replace(standing, steps=step, status=Status.DIVERGED, error=error)
-    best = standing.score
-    if best is None or (value < best if job.mode == "min" else value > best):
-        standing = replace(standing, score=value, best_step=step, best_metrics=others)
-    stale = job.patience is not None and step - (standing.best_step or 0) >= job.patience
-    status = Status.COMPLETED if stale or step == job.max_steps else None
-    return replace(standing, steps=step, status=status)
 
 
 def _scalar(value: Any) -> Scalar:

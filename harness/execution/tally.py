@@ -1,4 +1,4 @@
-"""Running totals of a search, for sizing packs and showing progress."""
+"""Running totals of a stage, for sizing packs and showing progress."""
 
 import time
 from collections import Counter
@@ -12,31 +12,36 @@ SMOOTHING = 0.05
 
 @dataclass
 class Tally:
+    stage: str
     total: int
     mode: str
     running: int = 0
     ended: Counter[Status] = field(default_factory=Counter)
+    restored: int = 0
     best: Standing | None = None
     typical_seconds: float = 0.0
+    earlier_seconds: float = 0.0  # before this process began
     first_start: float | None = None
     last_commit: float | None = None
 
-    def start(self, trials: int) -> None:
-        self.running += trials
-        if trials and self.first_start is None:
-            self.first_start = time.monotonic()
+    def start(self) -> None:
+        self.running += 1
+        self.first_start = self.first_start or time.monotonic()
 
     def end(self, standing: Standing) -> None:
-        assert standing.status is not None
-        self.ended[standing.status] += 1
         self.running -= 1
-        weight = max(SMOOTHING, 1 / self.ended.total())
-        self.typical_seconds += weight * (standing.seconds - self.typical_seconds)
-        if standing.status in RANKED:
-            self.best = min(standing, self.best or standing, key=self._rank_order)
+        self._count(standing)
+
+    def restore(self, standing: Standing) -> None:
+        """Count a trial that ended before this process began."""
+        self.restored += 1
+        self._count(standing)
+
+    def now(self) -> float:
+        return self.earlier_seconds + time.monotonic() - (self.first_start or 0.0)
 
     def committed(self) -> None:
-        """Stop the clock here, so that the search's time includes its last commit."""
+        """Stop the clock here, so that the stage's time includes its last commit."""
         self.last_commit = time.monotonic()
 
     @property
@@ -44,15 +49,23 @@ class Tally:
         return self.total - self.ended.total()
 
     @property
-    def search_seconds(self) -> float:
+    def seconds(self) -> float:
         if self.first_start is None or self.last_commit is None:
             return 0.0
         return max(0.0, self.last_commit - self.first_start)
 
     @property
     def seconds_left(self) -> float | None:
-        ended = self.ended.total()
-        return self.remaining * self.search_seconds / ended if ended else None
+        timed = self.ended.total() - self.restored
+        return self.remaining * self.seconds / timed if timed else None
+
+    def _count(self, standing: Standing) -> None:
+        assert standing.status is not None
+        self.ended[standing.status] += 1
+        weight = max(SMOOTHING, 1 / self.ended.total())
+        self.typical_seconds += weight * (standing.seconds - self.typical_seconds)
+        if standing.status in RANKED:
+            self.best = min(standing, self.best or standing, key=self._rank_order)
 
     def _rank_order(self, standing: Standing) -> tuple[bool, float, int]:
         score = (standing.score or 0.0) * (1 if self.mode == "min" else -1)

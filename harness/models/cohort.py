@@ -8,13 +8,16 @@ import numpy as np
 from keras import ops
 
 from harness.definition.config import Config
+from harness.errors import unknown
 from harness.models import stacked
-from harness.models.loop import Members, epoch_program, prediction_program
+from harness.models.loop import Members, prediction_program, training_program
 from harness.models.monotone import Tensor
 from harness.models.network import Network
+from harness.models.optimizers import OPTIMIZERS
 from harness.models.tensors import SplitTensors, to_tensors
 
-SETTINGS = ("learning_rate", "weight_decay", "dropout", "decay_rate")
+# With the value of each that a config may leave out.
+OPTIONAL_SETTINGS = {"weight_decay": 0.0, "dropout": 0.0, "decay_rate": 1.0}
 
 
 class Cohort:
@@ -23,7 +26,7 @@ class Cohort:
     def __init__(
         self, members: Sequence[tuple[Config, Network]], shape: Network, data: SplitTensors
     ) -> None:
-        self.data, self._steps = data, 0
+        self.data, self.optimizer = data, optimizer_of(members[0][0])
         self._networks = {config.trial_id: network for config, network in members}
         # Widths and indicators reach the programs as tensors, so they do not tell programs apart.
         self._program_key = replace(shape, monotonicity=(), units=1)
@@ -35,7 +38,12 @@ class Cohort:
         lanes = [members[index] for index in _filled(range(len(members)))]
         weights = stacked.stack([weights_of(n, c.seed) for c, n in lanes], weights_of(shape, 0))
         kinds = [stacked.kinds_of(network, data.folding) for _, network in lanes]
-        settings = {name: np.array([c[name] for c, _ in lanes], "float32") for name in SETTINGS}
+        settings = {
+            name: np.array([(OPTIONAL_SETTINGS | config)[name] for config, _ in lanes], "float32")
+            for name in ("learning_rate", *OPTIONAL_SETTINGS)
+        }
+        if not ((settings["dropout"] >= 0) & (settings["dropout"] < 1)).all():
+            raise ValueError("dropout must be at least 0 and below 1")
         self.lanes = {config.trial_id: lane for lane, (config, _) in enumerate(members)}
         self.members = to_tensors(
             Members(
@@ -53,15 +61,12 @@ class Cohort:
             self.members = keras.tree.map_structure(lambda a: ops.take(a, kept, 0), self.members)
             self.lanes = {trial: lane for lane, trial in enumerate(self.lanes)}
 
-    def train_epoch(self, batches: Tensor) -> dict[int, float]:
+    def train(self, epochs: Tensor, epochs_before: int) -> dict[int, float]:
         """Returns each member's training loss."""
-        state, losses = epoch_program(self._program_key)(
-            self.members, self.constants, self.data.train, batches, np.int32(self._steps)
+        state, losses = training_program(self._program_key, self.optimizer)(
+            self.members, self.constants, self.data.train, epochs, np.int32(epochs_before)
         )
-        self._steps += batches.shape[0]
-        settings = self.members.settings
-        decayed = {"learning_rate": settings["learning_rate"] * settings["decay_rate"]}
-        self.members = self.members._replace(state=state, settings=settings | decayed)
+        self.members = self.members._replace(state=state)
         losses = ops.convert_to_numpy(losses)
         return {trial: float(losses[lane]) for trial, lane in self.lanes.items()}
 
@@ -79,6 +84,12 @@ class Cohort:
         lane = self.lanes[trial_id]
         padded = {name: ops.convert_to_numpy(w[lane]) for name, w in self.members.weights.items()}
         return stacked.to_keras_order(self._networks[trial_id], self.data.folding, padded)
+
+
+def optimizer_of(config: Config) -> str:
+    if (name := config.get("optimizer", "adamw")) not in OPTIMIZERS:
+        raise ValueError(unknown("optimizer", name, OPTIMIZERS))
+    return name
 
 
 def _filled(lanes: Sequence[int]) -> list[int]:

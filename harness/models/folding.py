@@ -19,13 +19,14 @@ class Folding:
     high: np.ndarray
 
     @classmethod
-    def find(cls, *tables: np.ndarray) -> "Folding":
+    def find(cls, *tables: np.ndarray, fold: bool = True) -> "Folding":
         """Fold each feature that takes at most two values in all the tables together."""
         low = np.min([table.min(axis=0) for table in tables], axis=0)
         high = np.max([table.max(axis=0) for table in tables], axis=0)
         if not np.isfinite([low, high]).all():
             raise ValueError("the features hold NaN or infinity; fill them in with preprocess=")
         folds = np.all([((table == low) | (table == high)).all(axis=0) for table in tables], axis=0)
+        folds &= fold
         groups = {"dense": np.flatnonzero(~folds), "folded": np.flatnonzero(folds)}
         return cls({name: at for name, at in groups.items() if len(at)}, low[folds], high[folds])
 

@@ -118,5 +118,13 @@ class FeatureBranches(_MonotoneLayer):
         return input_shape[0], input_shape[-1] * self.units
 
 
+@keras.saving.register_keras_serializable(package="harness")
+class FromLog1p(keras.layers.Layer):
+    """Turns a prediction of log(1 + y) into one of y, which is never below 0."""
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return ops.expm1(ops.relu(inputs))
+
+
 def glorot_limit(inputs: int, outputs: int) -> float:
     return math.sqrt(6 / (inputs + outputs))

@@ -1,4 +1,4 @@
-"""A whole epoch, and a whole pass of predictions, each as one compiled program.
+"""Whole epochs, and a whole pass of predictions, each as one compiled program.
 
 Hyperparameters, widths and data arrive as tensors, so one program serves every trial of a shape.
 """
@@ -13,7 +13,7 @@ from harness.models.backend import compiled, value_and_gradients
 from harness.models.dropout import dropout, scramble
 from harness.models.monotone import Tensor
 from harness.models.network import Network
-from harness.models.optimizers import adamw
+from harness.models.optimizers import OPTIMIZERS
 from harness.models.stacked import Arrays, forward
 
 NO_ROW = -1  # fills the last batch
@@ -49,7 +49,9 @@ def batch_losses(
     batch = _take(table, rows)
     outputs = forward(network, weights, members.kinds, constants, batch, drop)
     targets = ops.transpose(batch["targets"])
-    if network.classifier:
+    if network.classifier and network.outputs > 1:
+        losses = -network.outputs * targets * ops.log_softmax(outputs, axis=1)
+    elif network.classifier:
         losses = ops.softplus(outputs) - outputs * targets
     else:
         losses = ops.square(outputs - targets)
@@ -58,33 +60,41 @@ def batch_losses(
 
 
 @functools.cache
-def epoch_program(network: Network) -> Callable[..., Any]:
+def training_program(network: Network, optimizer: str) -> Callable[..., Any]:
     def train(
-        members: Members, constants: Arrays, table: Arrays, batches: Tensor, steps_before: Tensor
+        members: Members, constants: Arrays, table: Arrays, epochs: Tensor, epochs_before: Tensor
     ) -> tuple[Any, Tensor]:
-        """Returns the new state, and each member's loss averaged over the batches."""
+        """`epochs` holds row numbers as (epochs, batches, batch size).
+
+        Returns the new state, and each member's loss averaged over the last epoch's batches.
+        """
+        settings, (count, per_epoch, batch_size) = members.settings, epochs.shape
+        batches = ops.reshape(epochs, (-1, batch_size))
 
         def train_batch(index: Tensor, carried: tuple[Any, Tensor]) -> tuple[Any, Tensor]:
-            current, step = members._replace(state=carried[0]), steps_before + index + 1
-            rows = ops.take(batches, index, axis=0)
+            current = members._replace(state=carried[0])
+            step, rows = epochs_before * per_epoch + index + 1, ops.take(batches, index, axis=0)
             losses, gradients = value_and_gradients(
                 lambda w: batch_losses(network, w, current, constants, table, rows, step),
                 current.weights,
             )
+            epoch = ops.cast(epochs_before + index // per_epoch, "float32")
+            learning_rate = settings["learning_rate"] * settings["decay_rate"] ** epoch
             state = {
-                name: adamw(
+                name: OPTIMIZERS[optimizer](
                     current.state[name],
                     gradient,
                     ops.cast(step, "float32"),
-                    _per_member(members.settings["learning_rate"], gradient),
-                    _per_member(members.settings["weight_decay"], gradient),
+                    _per_member(learning_rate, gradient),
+                    _per_member(settings["weight_decay"], gradient),
                 )
                 for name, gradient in gradients.items()
             }
-            return state, carried[1] + losses / batches.shape[0]
+            so_far = ops.where(ops.equal(index % per_epoch, 0), 0.0, carried[1])
+            return state, so_far + losses / per_epoch
 
-        start = members.state, ops.zeros_like(members.settings["dropout"])
-        return ops.fori_loop(0, batches.shape[0], train_batch, start)
+        start = members.state, ops.zeros_like(settings["dropout"])
+        return ops.fori_loop(0, count * per_epoch, train_batch, start)
 
     return compiled(train)
 
@@ -98,7 +108,9 @@ def prediction_program(network: Network) -> Callable[..., Any]:
         outputs = ops.map(
             lambda rows: forward(network, weights, kinds, constants, _take(table, rows)), batches
         )
-        return ops.sigmoid(outputs) if network.classifier else outputs
+        if not network.classifier:
+            return outputs
+        return ops.softmax(outputs, axis=2) if network.outputs > 1 else ops.sigmoid(outputs)
 
     return compiled(predict)
 

@@ -28,11 +28,14 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "leaky_relu": ops.leaky_relu,
     "softplus": ops.softplus,
 }
+# An ordinary network may also use these.
+ALL_ACTIVATIONS = ACTIVATIONS | {"tanh": ops.tanh, "sigmoid": ops.sigmoid}
 
 
-def check_activation(activation: str) -> None:
-    if activation not in ACTIVATIONS:
-        raise ValueError(unknown("convex, increasing activation", activation, ACTIVATIONS))
+def check_activation(activation: str, monotone: bool = True) -> None:
+    if activation not in (allowed := ACTIVATIONS if monotone else ALL_ACTIVATIONS):
+        kind = "convex, increasing activation" if monotone else "activation"
+        raise ValueError(unknown(kind, activation, allowed))
 
 
 def unit_kinds(units: int, convexity: str | None = None) -> np.ndarray:
@@ -60,7 +63,7 @@ def activate(x: Tensor, kinds: Tensor, activation: str) -> Tensor:
     Saturated is r(x + 1) - r(1) up to 0, and r(1) - r(1 - x) beyond. All four are
     s * (r(s * x + c) - c * r(1)) for some s and c, so each unit evaluates r once.
     """
-    function = ACTIVATIONS[activation]
+    function = ALL_ACTIVATIONS[activation]
     saturated = ops.equal(kinds, SATURATED)
     shift = ops.cast(saturated, x.dtype)
     sign = ops.where(ops.logical_and(saturated, x > 0), -ops.ones_like(shift), kinds - shift)

@@ -1,4 +1,4 @@
-"""The shape of a monotone network, and the plain Keras model of that shape."""
+"""The shape of a network, and the plain Keras model of that shape."""
 
 import math
 from dataclasses import dataclass
@@ -11,15 +11,16 @@ from harness.errors import require_whole, unknown
 from harness.models.layers import FeatureBranches, MonoDense, glorot_limit
 from harness.models.monotone import check_activation
 
-KINDS = ("type1", "type2")
+KINDS = ("type1", "type2", "mlp")
 
 
 @dataclass(frozen=True)
 class Network:
-    """`n_layers - 1` hidden layers of `units`, then a linear output.
+    """`n_layers - 1` hidden layers of `units`, then a linear layer of `outputs`.
 
     Type-1 feeds the inputs straight into those layers. Type-2 first gives each feature a branch
-    of its own. `monotonicity` holds +1, -1 or 0 for each feature.
+    of its own. `monotonicity` holds +1, -1 or 0 for each feature. An mlp has no constraints.
+    A classifier ends in a sigmoid, or with several outputs in a softmax.
     """
 
     monotonicity: tuple[int, ...]
@@ -28,15 +29,22 @@ class Network:
     activation: str = "elu"
     kind: str = "type2"
     classifier: bool = False
+    outputs: int = 1
 
     def __post_init__(self) -> None:
         require_whole("units", self.units)
         require_whole("n_layers", self.n_layers)
-        check_activation(self.activation)
+        check_activation(self.activation, self.is_monotone)
         if self.kind not in KINDS:
             raise ValueError(unknown("network", self.kind, KINDS))
         if not set(self.monotonicity) <= {-1, 0, 1}:
             raise ValueError(f"monotonicity must hold only -1, 0 and 1: {self.monotonicity}")
+        if any(self.monotonicity) and not self.is_monotone:
+            raise ValueError("an mlp cannot be monotone; use type1 or type2")
+
+    @property
+    def is_monotone(self) -> bool:
+        return self.kind != "mlp"
 
     @property
     def has_branches(self) -> bool:
@@ -49,7 +57,7 @@ class Network:
 
     @property
     def widths(self) -> list[int]:
-        return [*[self.units] * (self.n_layers - 1), 1]
+        return [*[self.units] * (self.n_layers - 1), self.outputs]
 
     @property
     def first_indicator(self) -> np.ndarray:
@@ -83,10 +91,16 @@ class Network:
         if self.has_branches:
             layers.append(FeatureBranches(self.branch_units, self.activation, self.monotonicity))
         indicator = np.repeat(self.first_indicator, self.branch_units).tolist()
+
+        def dense(width: int, activation: str | None) -> keras.Layer:
+            if self.is_monotone:
+                return MonoDense(width, activation, indicator)
+            return keras.layers.Dense(width, activation)
+
         for width in self.widths[:-1]:
-            layers += [MonoDense(width, self.activation, indicator), keras.layers.Dropout(dropout)]
+            layers += [dense(width, self.activation), keras.layers.Dropout(dropout)]
             indicator = 1
-        layers.append(MonoDense(self.widths[-1], monotonicity=indicator))
+        layers.append(dense(self.outputs, None))
         if self.classifier:
-            layers.append(keras.layers.Activation("sigmoid"))
+            layers.append(keras.layers.Activation("softmax" if self.outputs > 1 else "sigmoid"))
         return keras.Sequential(layers)

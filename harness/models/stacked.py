@@ -15,6 +15,8 @@ from harness.models.monotone import Tensor, activate, branch_kinds, constrain, u
 from harness.models.network import Network
 
 Arrays = dict[str, Tensor]
+# Without branches, a narrower layer is no quicker.
+CHEAP_UNITS = 16
 
 
 def stack(members: Sequence[Arrays], like: Arrays) -> Arrays:
@@ -28,7 +30,8 @@ def stack(members: Sequence[Arrays], like: Arrays) -> Arrays:
 
 def padded_shape(networks: Sequence[Network]) -> Network:
     """The network that all of these fit in. Widths round up, since each shape costs a compile."""
-    return replace(networks[0], units=next_power_of_two(max(each.units for each in networks)))
+    least = 1 if networks[0].has_branches else CHEAP_UNITS
+    return replace(networks[0], units=next_power_of_two(max(least, *(n.units for n in networks))))
 
 
 def next_power_of_two(number: int) -> int:
@@ -70,7 +73,8 @@ def kinds_of(network: Network, folding: Folding) -> Arrays:
     """The kind of each of one member's units."""
     in_branches = branch_kinds(np.array(network.monotonicity), network.branch_units)
     kinds = {group: in_branches[at, :, None] for group, at in folding.groups.items()}
-    return kinds | {"hidden": unit_kinds(network.units)[:, None]}
+    hidden = unit_kinds(network.units, None if network.is_monotone else "convex")
+    return kinds | {"hidden": hidden[:, None]}
 
 
 def feature_constants(network: Network, folding: Folding) -> Arrays:
@@ -115,7 +119,9 @@ def forward(
         x += ops.swapaxes(ops.matmul(bits, ops.sum(kernel * (high - low), axis=2)), 1, 2)
     for layer in range(1, network.n_layers):
         x = drop(activate(x, kinds["hidden"], network.activation), layer)
-        x = ops.matmul(ops.abs(weights[f"kernel_{layer}"]), x) + weights[f"bias_{layer}"]
+        kernel = weights[f"kernel_{layer}"]
+        x = ops.matmul(ops.abs(kernel) if network.is_monotone else kernel, x)
+        x += weights[f"bias_{layer}"]
     return x
 
 

@@ -1,6 +1,5 @@
 """A split as the compiled programs read it: folded, and on the device."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,21 +24,14 @@ class SplitTensors:
     validation: Arrays
     train_rows: int
     validation_rows: int
-    target_mean: np.ndarray
-    target_scale: np.ndarray
 
     @classmethod
-    def of(cls, split: Split, standardize_target: bool) -> "SplitTensors":
-        x_train, x_val = _matrix(split.x_train), _matrix(split.x_val)
-        folding, targets = Folding.find(x_train, x_val), _matrix(split.y_train)
-        mean, scale = np.zeros(targets.shape[1]), np.ones(targets.shape[1])
-        if standardize_target:
-            mean, spread = targets.mean(axis=0, dtype=float), targets.std(axis=0, dtype=float)
-            scale = np.where(spread > 0, spread, 1)
-        train = folding.encode(x_train) | {"targets": _matrix((targets - mean) / scale)}
-        validation = folding.encode(x_val)
+    def of(cls, split: Split, targets: np.ndarray, fold: bool) -> "SplitTensors":
+        x_train, x_val = as_matrix(split.x_train), as_matrix(split.x_val)
+        folding = Folding.find(x_train, x_val, fold=fold)
+        train = folding.encode(x_train) | {"targets": as_matrix(targets)}
         return cls(
-            folding, _padded(train), _padded(validation), len(x_train), len(x_val), mean, scale
+            folding, _padded(train), _padded(folding.encode(x_val)), len(x_train), len(x_val)
         )
 
 
@@ -47,14 +39,15 @@ def to_tensors(arrays: Any) -> Any:
     return keras.tree.map_structure(ops.convert_to_tensor, arrays)
 
 
-def in_batches(order: np.ndarray, batch_size: int) -> Any:
-    """Row numbers as (batches, batch size), with the last batch filled up."""
-    batches = np.full((math.ceil(len(order) / batch_size), batch_size), NO_ROW, dtype="int32")
-    batches.flat[: len(order)] = order
-    return ops.convert_to_tensor(batches)
+def in_batches(orders: np.ndarray, batch_size: int) -> Any:
+    """Row numbers with their last axis cut into batches, and the last batch filled up."""
+    *outer, rows = orders.shape
+    filled = np.full((*outer, rows + -rows % batch_size), NO_ROW, dtype="int32")
+    filled[..., :rows] = orders
+    return ops.convert_to_tensor(filled.reshape(*outer, -1, batch_size))
 
 
-def _matrix(table: Any) -> np.ndarray:
+def as_matrix(table: Any) -> np.ndarray:
     matrix = np.asarray(table.toarray() if scipy.sparse.issparse(table) else table, "float32")
     return matrix.reshape(len(matrix), -1)
 

@@ -3,12 +3,16 @@
 import itertools
 import json
 import re
+import shutil
 import time
 from pathlib import Path
 
+import pandas as pd
+
 from harness.errors import InputError
-from harness.results.journal import JOURNAL
+from harness.results.journal import JOURNAL, MODEL_FOLDER, read_files, reading
 from harness.results.run import Run
+from harness.results.saved_model import CARD
 from harness.results.text import to_csv
 
 LOGS = "logs"
@@ -31,21 +35,49 @@ def create_folder(out: Path | None, task_name: str) -> Path:
 
 
 def write_info(run: Run) -> None:
-    _replace(run.path / "run.json", json.dumps(run.info, indent=2).encode() + b"\n")
+    replace_file(run.path / "run.json", json.dumps(run.info, indent=2).encode() + b"\n")
+
+
+def write_extras(run: Run) -> None:
+    """run.json, and the task's own tables."""
+    write_info(run)
+    for name, table in run.tables.items():
+        replace_file(run.path / f"{safe_name(name)}.csv", to_csv(table).encode())
 
 
 def write_views(run: Run) -> None:
-    write_info(run)
-    board = run.leaderboard
-    _replace(run.path / "leaderboard.parquet", board.to_parquet(index=False))
-    _replace(run.path / "leaderboard.csv", to_csv(board).encode())
-    _replace(run.path / "history.parquet", run.history.to_parquet(index=False))
+    for name, table in {"leaderboard": run.leaderboard, "final": run.final}.items():
+        write_table(run.path / name, table)
+    replace_file(run.path / "history.parquet", run.history.to_parquet(index=False))
     for trial_id, log in run.failure_logs().items():
         (run.path / LOGS / f"trial-{trial_id}.log").write_text(log, encoding="utf-8")
+    write_extras(run)
+    with reading(run.path) as db:
+        model = {Path(name).name: data for name, data in read_files(db, MODEL_FOLDER).items()}
+    shutil.rmtree(run.path / MODEL_FOLDER, ignore_errors=True)
+    if CARD in model:
+        (run.path / MODEL_FOLDER).mkdir()
+        for name, content in model.items():
+            replace_file(run.path / MODEL_FOLDER / name, content)
+
+
+def write_table(stem: Path, table: pd.DataFrame | None) -> None:
+    """As Parquet and as CSV. With no table, what an earlier one left is removed."""
+    parquet, csv = (stem.with_name(f"{stem.name}.{suffix}") for suffix in ("parquet", "csv"))
+    if table is None:
+        parquet.unlink(missing_ok=True)
+        csv.unlink(missing_ok=True)
+    else:
+        replace_file(parquet, table.to_parquet(index=False))
+        replace_file(csv, to_csv(table).encode())
+
+
+def safe_name(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name)[:60].strip("-.") or "unnamed"
 
 
 def _new_folder(task_name: str) -> Path:
-    parent = Path("results", re.sub(r"[^\w-]+", "-", task_name)[:60].strip("-") or "task")
+    parent = Path("results", safe_name(task_name))
     parent.mkdir(parents=True, exist_ok=True)
     stamp = time.strftime("%Y%m%d-%H%M%S")
     for number in itertools.count(1):
@@ -58,8 +90,11 @@ def _new_folder(task_name: str) -> Path:
     return folder
 
 
-def _replace(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """The journal: one SQLite file that holds all of a run's results. Every table is a view of it."""
 
 import contextlib
+import fcntl
 import json
 import os
 import re
@@ -10,81 +11,125 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.results.records import Metrics, Standing
+from harness.results.records import SEARCH, Metrics, Round, Standing, Status
 
 FORMAT_VERSION = 1
 JOURNAL = "journal.sqlite"
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE trials (
-    trial_id INTEGER PRIMARY KEY, params TEXT NOT NULL, attempt INTEGER, status TEXT, score REAL,
-    best_step INTEGER, steps INTEGER, seconds REAL, metrics TEXT, node TEXT, error TEXT, log TEXT
-);
+CREATE TABLE trials (trial_id INTEGER PRIMARY KEY, params TEXT NOT NULL, note TEXT);
+CREATE TABLE standings (
+    stage TEXT, round INTEGER, trial_id INTEGER, attempt INTEGER, status TEXT, steps INTEGER,
+    seconds REAL, score REAL, best_step INTEGER, metrics TEXT, node TEXT, error TEXT, log TEXT,
+    test TEXT, ended_at REAL, PRIMARY KEY (stage, round, trial_id)
+) WITHOUT ROWID;
 CREATE TABLE steps (
     trial_id INTEGER, attempt INTEGER, fold INTEGER, repeat INTEGER, step INTEGER, metrics TEXT,
     PRIMARY KEY (trial_id, attempt, fold, repeat, step)
 ) WITHOUT ROWID;
+CREATE TABLE rungs (
+    trial_id INTEGER, step INTEGER, value REAL, PRIMARY KEY (trial_id, step)
+) WITHOUT ROWID;
+CREATE TABLE files (name TEXT PRIMARY KEY, content BLOB NOT NULL);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+MODEL_FOLDER, TABLE_FOLDER = "model/", "tables/"
 
 
 class Journal:
     """The one writer. What it has committed survives a killed process and a power cut."""
 
     def __init__(self, folder: Path) -> None:
-        self._db = sqlite3.connect(folder / JOURNAL)
-        self._db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; {SCHEMA}")
+        # The system lifts this lock when the process ends, however it ends.
+        self._lock = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(self._lock)
+            raise InputError(f"another process is running {folder}") from None
+        self.db = sqlite3.connect(folder / JOURNAL)
+        self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+        if self.db.execute("PRAGMA user_version").fetchone() == (0,):
+            self.db.executescript(SCHEMA)
 
     def describe(self, **facts: Any) -> None:
         """Add or replace entries of run.json."""
-        self._db.executemany(
+        self.db.executemany(
             "INSERT INTO facts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2",
             [(name, to_json(value)) for name, value in facts.items()],
         )
 
-    def add_trial(self, trial_id: int, params: Mapping[str, Any]) -> None:
-        self._db.execute(
-            "INSERT INTO trials (trial_id, params) VALUES (?, ?)", (trial_id, to_json(params))
+    def add_trial(self, trial_id: int, params: Mapping[str, Any], note: Any = None) -> None:
+        self.db.execute(
+            "INSERT INTO trials VALUES (?, ?, ?)",
+            (trial_id, to_json(params), None if note is None else to_json(note)),
         )
 
     def add_steps(
-        self, trial_id: int, attempt: int, step: int, rows: Sequence[tuple[int, int, Metrics]]
+        self, standing: Standing, attempt: int, rows: Sequence[tuple[int, int, Metrics]]
     ) -> None:
-        self._db.executemany(
+        self.db.executemany(
             "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?)",
-            [(trial_id, attempt, fold, repeat, step, to_json(row)) for fold, repeat, row in rows],
+            [
+                (standing.trial_id, attempt, fold, repeat, standing.steps, to_json(metrics))
+                for fold, repeat, metrics in rows
+            ],
         )
 
-    def set_standing(self, standing: Standing, attempt: int, node: str) -> None:
-        self._db.execute(
-            "UPDATE trials SET attempt = ?, status = ?, score = ?, best_step = ?, steps = ?,"
-            " seconds = ?, metrics = ?, node = ?, error = ?, log = ? WHERE trial_id = ?",
+    def add_rung(self, trial_id: int, step: int, value: float) -> None:
+        self.db.execute("INSERT OR IGNORE INTO rungs VALUES (?, ?, ?)", (trial_id, step, value))
+
+    def set_standing(self, round: Round, standing: Standing, attempt: int, node: str) -> None:
+        self.db.execute(
+            "INSERT OR REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
+                *round,
+                standing.trial_id,
                 attempt,
                 standing.status,
-                standing.score,
-                standing.best_step,
                 standing.steps,
                 standing.seconds,
+                standing.score,
+                standing.best_step,
                 to_json(standing.best_metrics),
                 node,
                 standing.error and standing.error.encode(errors="backslashreplace").decode(),
                 standing.log,
-                standing.trial_id,
+                standing.test and to_json(standing.test),
+                standing.ended_at,
             ),
         )
+        for name, content in (standing.files or {}).items():
+            self.add_file(MODEL_FOLDER + name, content)
+
+    def add_file(self, name: str, content: bytes) -> None:
+        self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", (name, content))
+
+    def forget_conclusions(self) -> None:
+        """Drop what was drawn from the search, because the search is about to grow."""
+        self.db.execute("DELETE FROM standings WHERE stage != ?", [SEARCH.stage])
+        self.db.execute("DELETE FROM files")
+        self.db.execute(
+            "DELETE FROM facts WHERE name IN ('final', 'summary', 'charts', 'model_not_saved')"
+        )
+
+    def rungs(self, first_trial: int) -> list[tuple[int, int, float]]:
+        query = "SELECT * FROM rungs WHERE trial_id >= ? ORDER BY trial_id, step"
+        return self.db.execute(query, [first_trial]).fetchall()
 
     def commit(self) -> None:
-        self._db.commit()
+        self.db.commit()
 
     def close(self) -> None:
         # A single file can be copied alone, and read from a folder that is read-only.
         # The switch fails while a reader is attached, and the journal is whole either way.
         with contextlib.suppress(sqlite3.OperationalError):
-            self._db.execute("PRAGMA journal_mode = DELETE")
-        self._db.close()
+            self.db.rollback()
+            self.db.execute("PRAGMA journal_mode = DELETE")
+        self.db.close()
+        os.close(self._lock)
 
 
 @contextlib.contextmanager
@@ -111,6 +156,32 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
 def read_facts(db: sqlite3.Connection) -> dict[str, Any]:
     rows = db.execute("SELECT name, value FROM facts ORDER BY rowid")
     return {name: json.loads(value) for name, value in rows}
+
+
+def search_so_far(db: sqlite3.Connection) -> Iterator[tuple[int, Any, int, Standing | None]]:
+    """For each proposed trial: its id, its searcher's note, its attempts, and how it ended."""
+    rows = db.execute(
+        "SELECT trials.trial_id, note, attempt, status, steps, seconds, score FROM trials"
+        " LEFT JOIN standings ON (stage, round, standings.trial_id) = (?, ?, trials.trial_id)"
+        " ORDER BY trials.trial_id",
+        SEARCH,
+    )
+    for trial_id, note, attempt, status, *progress in rows:
+        is_open = status in (None, Status.INTERRUPTED)
+        ended = None if is_open else Standing(trial_id, Status(status), *progress)
+        yield trial_id, json.loads(note) if note else note, attempt or 0, ended
+
+
+def search_seconds(db: sqlite3.Connection) -> float:
+    """Time spent searching so far, also by a process that was killed before it could say."""
+    query = "SELECT max(ended_at) FROM standings WHERE stage = ?"
+    [last_end] = db.execute(query, [SEARCH.stage]).fetchone()
+    return max(last_end or 0.0, read_facts(db).get("search_seconds", 0.0))
+
+
+def read_files(db: sqlite3.Connection, folder: str) -> dict[str, bytes]:
+    query = "SELECT name, content FROM files WHERE name LIKE ? ORDER BY rowid"
+    return dict(db.execute(query, [f"{folder}%"]))
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any, NamedTuple
 
 Scalar = bool | int | float | str | None
 Metrics = dict[str, Scalar]
@@ -19,6 +20,17 @@ class Status(StrEnum):
 RANKED = (Status.COMPLETED, Status.PRUNED)
 
 
+class Round(NamedTuple):
+    """One pass over some trials: the search, or the finalists on one fresh seed."""
+
+    stage: str
+    number: int = 0
+
+
+SEARCH = Round("search")
+CONFIRM, REFIT = "confirm", "refit"
+
+
 @dataclass(slots=True)
 class Standing:
     """Where a trial stands after its latest step. `status` is None while it runs."""
@@ -32,6 +44,10 @@ class Standing:
     best_metrics: Metrics = field(default_factory=dict)
     error: str | None = None
     log: str | None = None
+    ended_at: float | None = None  # seconds into its stage
+    # After a refit: the scores on the test rows, and the files of a model that is to be saved.
+    test: dict[str, Any] | None = None
+    files: dict[str, bytes] | None = None
 
 
 @dataclass(slots=True)

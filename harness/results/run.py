@@ -1,5 +1,6 @@
 """A run folder, opened for reading."""
 
+import io
 import json
 import os
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from harness.errors import InputError, RunFailed
-from harness.results.journal import read_facts, reading
-from harness.results.records import Status
+from harness.results.final import final_table, reruns_table
+from harness.results.journal import TABLE_FOLDER, read_facts, read_files, reading
+from harness.results.records import REFIT, SEARCH
 from harness.results.tables import history_table, leaderboard_table
 
 
@@ -32,6 +34,27 @@ class Run:
             return history_table(db)
 
     @property
+    def final(self) -> pd.DataFrame | None:
+        """The finalists, the winner first. None for a run that has had no final stage."""
+        with reading(self.path) as db:
+            return final_table(db)
+
+    @property
+    def refits(self) -> pd.DataFrame:
+        """A row per finalist and seed: its test `score`, and its trainable's other metrics."""
+        with reading(self.path) as db:
+            return reruns_table(db, REFIT).drop(columns=["test", "best_step"])
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The task's own tables and the data of its charts, by name."""
+        with reading(self.path) as db:
+            return {
+                name.removeprefix(TABLE_FOLDER): pd.read_parquet(io.BytesIO(content))
+                for name, content in read_files(db, TABLE_FOLDER).items()
+            }
+
+    @property
     def info(self) -> dict[str, Any]:
         """What run.json holds."""
         with reading(self.path) as db:
@@ -39,29 +62,43 @@ class Run:
 
     @property
     def best_params(self) -> dict[str, Any]:
-        """The parameters of the trial that ranks first."""
-        board = self.leaderboard
-        if board["rank"].isna().all():
+        """The winner's parameters; with no final stage, those of the trial that ranks first."""
+        board = self.final
+        if board is None:
+            board = self.leaderboard.dropna(subset="rank")
+        if board.empty:
             raise RunFailed(f"no trial in {self.path} has a rank")
         with reading(self.path) as db:
             query = "SELECT params FROM trials WHERE trial_id = ?"
             return json.loads(db.execute(query, [int(board["trial_id"][0])]).fetchone()[0])
 
+    def count(self, *statuses: str) -> int:
+        """How many trials of the search have one of these statuses."""
+        with reading(self.path) as db:
+            query = "SELECT status, count(*) FROM standings WHERE stage = ? GROUP BY status"
+            return sum(n for status, n in db.execute(query, [SEARCH.stage]) if status in statuses)
+
     def failure_logs(self) -> dict[int, str]:
         """Each failed trial's output and traceback, by id."""
         with reading(self.path) as db:
-            query = "SELECT trial_id, log FROM trials WHERE status = ? AND log IS NOT NULL"
-            return dict(db.execute(query, [Status.FAILED]))
+            return dict(db.execute("SELECT trial_id, log FROM standings WHERE log IS NOT NULL"))
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
 
-def leaderboard(*runs: Run | str | os.PathLike[str]) -> pd.DataFrame:
+RunReference = Run | str | os.PathLike[str]
+
+
+def open_run(run: RunReference) -> Run:
+    return run if isinstance(run, Run) else Run(run)
+
+
+def leaderboard(*runs: RunReference) -> pd.DataFrame:
     """A run's leaderboard. Several are stacked, each ranked alone, with a `run` column first."""
     if not runs:
         raise InputError("name at least one run folder")
-    opened = [run if isinstance(run, Run) else Run(run) for run in runs]
+    opened = list(map(open_run, runs))
     if len(opened) == 1:
         return opened[0].leaderboard
     table = pd.concat([run.leaderboard.assign(run=str(run.path)) for run in opened])

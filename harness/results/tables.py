@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from harness.results.journal import read_facts
-from harness.results.records import RANKED, Status
+from harness.results.records import RANKED, SEARCH, Status
 
 PARAM_PREFIX = "param_"
 LEADING = {
@@ -19,7 +19,7 @@ LEADING = {
     "steps": "int64",
     "seconds": "float64",
 }
-TRAILING = {"node": "str", "error": "str"}
+TRAILING = {"ended_at": "float64", "node": "str", "error": "str"}
 HISTORY_KEYS = ["trial_id", "fold", "repeat", "step"]
 INT64 = range(-(2**63), 2**63)
 
@@ -27,10 +27,15 @@ INT64 = range(-(2**63), 2**63)
 def leaderboard_table(db: sqlite3.Connection) -> pd.DataFrame:
     """A row per ended trial: completed ones by score, then pruned ones, then the unranked."""
     facts, types = read_facts(db), LEADING | TRAILING
-    query = f"SELECT {', '.join(types)}, params, metrics FROM trials WHERE status IS NOT NULL"
-    trials = pd.read_sql_query(query, db, dtype=types)
-    params = _spread(trials["params"], names=list(facts["space"])).add_prefix(PARAM_PREFIX)
-    metrics = _apart_from(_spread(trials["metrics"]), ["rank", "run", *types, *params])
+    trials = pd.read_sql_query(
+        f"SELECT {', '.join(types)}, params, metrics FROM standings JOIN trials USING (trial_id)"
+        " WHERE (stage, round) = (?, ?) AND status IS NOT NULL",
+        db,
+        params=SEARCH,
+        dtype=types,
+    )
+    params = spread_json(trials["params"], names=list(facts["space"])).add_prefix(PARAM_PREFIX)
+    metrics = _apart_from(spread_json(trials["metrics"]), ["rank", "run", *types, *params])
     table = pd.concat([trials[list(LEADING)], params, metrics, trials[list(TRAILING)]], axis=1)
 
     ranked = table["status"].isin(RANKED)
@@ -51,16 +56,29 @@ def history_table(db: sqlite3.Connection) -> pd.DataFrame:
     """A row per trial, fold, repeat and step, from each trial's last attempt."""
     keys = ", ".join(HISTORY_KEYS)
     steps = pd.read_sql_query(
-        f"SELECT {keys}, steps.metrics FROM steps JOIN trials USING (trial_id, attempt)"
-        f" ORDER BY {keys}",
+        f"SELECT {keys}, steps.metrics FROM steps JOIN standings USING (trial_id, attempt)"
+        f" WHERE (stage, round) = (?, ?) ORDER BY {keys}",
         db,
+        params=SEARCH,
         dtype=dict.fromkeys(HISTORY_KEYS, "int64"),
     )
-    metrics = _apart_from(_spread(steps["metrics"]), HISTORY_KEYS)
+    metrics = _apart_from(spread_json(steps["metrics"]), HISTORY_KEYS)
     return pd.concat([steps[HISTORY_KEYS], metrics], axis=1)
 
 
-def _spread(documents: pd.Series, names: Sequence[str] | None = None) -> pd.DataFrame:
+def failure_causes(board: pd.DataFrame) -> pd.DataFrame:
+    """Each distinct error once, the most common first."""
+    causes = board.groupby(["status", "error"])["trial_id"].agg(trials="size", first_trial="min")
+    return causes.sort_values(["trials", "first_trial"], ascending=[False, True]).reset_index()
+
+
+def params_table(db: sqlite3.Connection, trial_ids: Sequence[int]) -> pd.DataFrame:
+    query = "SELECT params FROM trials WHERE trial_id = ?"
+    documents = pd.Series([db.execute(query, [each]).fetchone()[0] for each in trial_ids])
+    return spread_json(documents, names=list(read_facts(db)["space"]))
+
+
+def spread_json(documents: pd.Series, names: Sequence[str] | None = None) -> pd.DataFrame:
     """A typed column for each key of the JSON objects."""
     rows = json.loads(f"[{','.join(documents.tolist())}]")
     if names is None:

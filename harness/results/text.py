@@ -19,8 +19,12 @@ def to_csv(table: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
+def escape_markdown(text: str) -> str:
+    return MARKUP.sub(r"\\\g<0>", _on_one_line(text))
+
+
 def to_markdown(table: pd.DataFrame) -> str:
-    cells = _cells(_map_text(table, lambda text: MARKUP.sub(r"\\\g<0>", _on_one_line(text))))
+    cells = _cells(_map_text(table, escape_markdown))
     rows = [list(cells), ["---"] * cells.shape[1], *cells.to_numpy().tolist()]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 

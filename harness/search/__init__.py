@@ -1,13 +1,16 @@
 """Proposals: the sequence of configurations that a run tries."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 
 from harness.search.grid import grid_search
 from harness.search.random import random_search
+from harness.search.searcher import Blind, Searcher
+from harness.search.tpe import Tpe
 from harness.space.space import Space, Values
 
-# A searcher's proposals depend on the space and the seed alone, and end if the space does.
-SEARCHERS: dict[str, Callable[[Space, int], Iterator[Values]]] = {
-    "random": random_search,
-    "grid": grid_search,
+# Each takes the space, the run's seed, the task's mode, and choices for the first trials.
+SEARCHERS: dict[str, Callable[[Space, int, str, Sequence[Values]], Searcher]] = {
+    "random": lambda space, seed, mode, first: Blind(random_search(space, seed, first)),
+    "grid": lambda space, seed, mode, first: Blind(grid_search(space)),
+    "tpe": Tpe,
 }

@@ -180,6 +180,29 @@ class Normal(Domain):
 
 
 @dataclass(frozen=True)
+class Distribution(Domain):
+    """A frozen distribution from scipy.stats."""
+
+    frozen: Any
+
+    @cached_property
+    def size(self) -> int | None:
+        low, high = self.frozen.support()
+        is_finite = hasattr(self.frozen, "pmf") and math.isfinite(high - low)
+        return int(high - low) + 1 if is_finite else None
+
+    def at(self, probability: float) -> float:
+        value = self.frozen.ppf(max(probability, math.ulp(0)))
+        return int(value) if hasattr(self.frozen, "pmf") else float(value)
+
+    def nth(self, index: int) -> int:
+        return int(self.frozen.support()[0]) + index
+
+    def describe(self) -> dict[str, Any]:
+        return {"type": self.frozen.dist.name, "args": [*self.frozen.args], **self.frozen.kwds}
+
+
+@dataclass(frozen=True)
 class Rounded(Domain):
     """Another domain's values, each moved to the nearest multiple of `multiple`."""
 

@@ -1,11 +1,11 @@
-"""Spaces from dicts of Ray Tune domains, harness domains and constants."""
+"""Spaces from dicts of Ray Tune domains, SciPy distributions, harness domains and constants."""
 
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.errors import InputError
-from harness.space.domains import Choice, Domain, Float, Integer, Normal, Rounded
+from harness.space.domains import Choice, Distribution, Domain, Float, Integer, Normal, Rounded
 from harness.space.space import Parameter, Space, condition
 
 
@@ -44,6 +44,8 @@ def to_parameter(entry: Any) -> Parameter:
         return Parameter(Choice(list(entry["grid_search"])))
     if _is_tune_domain(entry):
         return Parameter(_from_tune(entry))
+    if hasattr(entry, "ppf") and hasattr(entry, "dist"):
+        return Parameter(Distribution(entry))
     if isinstance(entry, list | tuple) and any(map(_is_searched, entry)):
         raise InputError("a list cannot hold domains; give each its own name, or nest a dict")
     return Parameter(Choice([entry]))

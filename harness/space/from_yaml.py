@@ -25,13 +25,18 @@ def read_space(path: Path) -> Space:
         entries = _parse(path.read_bytes())
         if not isinstance(entries, dict) or not entries:
             raise InputError("expected lines of `name: value`, one per parameter")
-        space = Space({str(name): _parameter(name, entry) for name, entry in entries.items()})
+        space = Space(parameters_of(entries))
         space.check_conditions()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return space
+
+
+def parameters_of(entries: dict[str, Any]) -> dict[str, Parameter]:
+    """From a parsed file, or from what `Space.describe` gave."""
+    return {str(name): _parameter(name, entry) for name, entry in entries.items()}
 
 
 def parse_setting(setting: str) -> tuple[str, Parameter]:

@@ -21,6 +21,9 @@ class Parameter:
     def is_active(self, values: Values) -> bool:
         return all(name in values and values[name] in wanted for name, wanted in self.when.items())
 
+    def describe(self) -> dict[str, Any]:
+        return self.domain.describe() | ({"when": dict(self.when)} if self.when else {})
+
 
 class Space:
     """`paths` places a parameter inside a nested config: "model/depth" at ("model", "depth")."""
@@ -59,8 +62,6 @@ class Space:
         """Replace some parameters. Each keeps its condition unless it brings its own."""
         parameters = dict(self.parameters)
         for name, new in overrides.items():
-            if name not in parameters:
-                raise InputError(unknown("parameter", name, parameters))
             parameters[name] = replace(new, when=new.when or parameters[name].when)
         return Space(parameters, self.paths)
 
@@ -78,10 +79,7 @@ class Space:
                             raise InputError(f"{name}: when: {parent}: {problem}")
 
     def describe(self) -> dict[str, Any]:
-        return {
-            name: entry.domain.describe() | ({"when": dict(entry.when)} if entry.when else {})
-            for name, entry in self.parameters.items()
-        }
+        return {name: parameter.describe() for name, parameter in self.parameters.items()}
 
 
 def condition(parents: Mapping[str, Any]) -> dict[str, list[Any]]:

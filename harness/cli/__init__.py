@@ -1,0 +1,45 @@
+"""The command line. Each command imports what it needs, so that the light ones answer at once."""
+
+import sys
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from harness.cli import reading, running
+from harness.errors import InputError, Interrupted, RunFailed
+from harness.process import collect_garbage_rarely
+from harness.terminal import printable
+
+
+class ExitCodes(TyperGroup):
+    """Turns our errors into a message and an exit code, with no traceback."""
+
+    def invoke(self, context: Any) -> Any:
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            message, code = f"error: {error}", 2
+        except RunFailed as error:
+            message, code = f"error: {error}", 1
+        except Interrupted as error:
+            running.show(error.run)
+            message, code = str(error), 128 + error.signal_number
+        print(printable(message.rstrip()), file=sys.stderr)
+        sys.exit(code)
+
+
+app = typer.Typer(
+    cls=ExitCodes,
+    help="Hyperparameter search and benchmarking on Ray Tune.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(running.app)
+app.add_typer(reading.app)
+
+
+def main() -> None:
+    collect_garbage_rarely()
+    app(prog_name="harness")

@@ -1,0 +1,81 @@
+"""The commands that read run folders. None of them starts Ray."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import harness
+from harness.cli.options import READING, RunFolder, RunFolders, with_options
+from harness.terminal import printable
+
+app = Typer()
+TOP_IN_TABLE = 20
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+
+
+@app.command()
+def leaderboard(
+    runs: RunFolders,
+    format: Format = Format.TABLE,
+    top: Annotated[
+        int | None, Option(min=1, help="Rows per run. Default: 20 in a table, otherwise all.")
+    ] = None,
+) -> None:
+    """Print leaderboards, also while a run is going."""
+    from harness.commands.summary import summarize
+    from harness.results.text import to_csv, to_markdown
+
+    if format == Format.TABLE:
+        print("\n\n".join(summarize(harness.Run(path), top or TOP_IN_TABLE) for path in runs))
+        return
+    table = harness.leaderboard(*runs)
+    if top:
+        table = table.groupby("run").head(top) if len(runs) > 1 else table.head(top)
+    print((to_csv if format == Format.CSV else to_markdown)(table), end="")
+
+
+@app.command()
+def report(runs: RunFolders) -> None:
+    """Write report.html in each run folder."""
+    for path in harness.report(*runs):
+        print(path)
+
+
+@app.command()
+def compare(
+    runs: RunFolders,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write Parquet, CSV, Markdown and HTML here.")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="run|family", help="Default: family, if each task has one run.")
+    ] = None,
+) -> None:
+    """Rank runs or model families, within and across tasks."""
+    print(printable(str(harness.compare(*runs, out=out, by=by))))
+
+
+@app.command()
+@with_options(*READING)
+def predict(
+    run: RunFolder,
+    data: Annotated[Path, Argument(help="A CSV, TSV, Parquet or xlsx file.")],
+    out: Annotated[Path | None, Option(help="A .csv or .parquet file. Default: stdout.")] = None,
+    trust: Annotated[
+        list[str] | None, Option(metavar="TYPE", help="A class of your own that it may load.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Apply a run's winner to a table. Columns are matched by name."""
+    from harness.results.text import to_csv
+
+    table = harness.predict(run, data, out=out, trust=trust or (), **options)
+    if out is None:
+        print(to_csv(table), end="")

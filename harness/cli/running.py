@@ -1,0 +1,115 @@
+"""The commands that train."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import harness
+from harness.cli.options import READING, RUNNING, SITTING, RunFolder, TaskName, with_options
+from harness.terminal import printable
+
+app = Typer()
+MovedTask = Annotated[str | None, Option(metavar="FILE", help="The task's file, if it has moved.")]
+Columns = list[str] | None
+TOP_AFTER_RUN = 10
+
+
+@app.command()
+@with_options("data")
+def tasks(**options: Any) -> None:
+    """List tasks, with where each one's data is or will come from."""
+    listings = harness.tasks(**options)
+    width = max(len(listing.name) for listing in listings)
+    for listing in listings:
+        print(f"{listing.name:{width}}  {listing.summary}")
+        for place in listing.data.splitlines():
+            print(f"{'':{width}}  data: {place}")
+
+
+@app.command()
+@with_options(*RUNNING)
+def run(task: TaskName, **options: Any) -> None:
+    """Search a task's space, judge the finalists, and write a run folder."""
+    show(harness.run(task, **options))
+
+
+@app.command()
+@with_options(*(name for name in RUNNING if name != "data"), *READING)
+def tune(
+    data: Annotated[Path, Argument(help="A CSV, TSV, Parquet or xlsx file.")],
+    target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
+    test: Annotated[Path | None, Option(metavar="FILE", help="Default: a fifth of DATA.")] = None,
+    metric: Annotated[str | None, Option(metavar="NAME", help="Default: rmse or log_loss.")] = None,
+    models: Annotated[str | None, Option(metavar="a,b", help="The families to compare.")] = None,
+    increasing: Annotated[Columns, Option(metavar="COLS", help="Never lower a prediction.")] = None,
+    decreasing: Annotated[Columns, Option(metavar="COLS", help="Never raise a prediction.")] = None,
+    group: Annotated[str | None, Option(metavar="COL", help="Keeps its rows together.")] = None,
+    time: Annotated[str | None, Option(metavar="COL", help="Validate on later rows.")] = None,
+    drop: Annotated[Columns, Option(metavar="COLS", help="Columns to leave out.")] = None,
+    **options: Any,
+) -> None:
+    """Compare model families on a table, with no code."""
+    columns = {"increasing": increasing, "decreasing": decreasing, "drop": drop}
+    options |= columns | {"test": test, "metric": metric, "models": models}
+    show(harness.tune(data, target, group=group, time=time, **options))
+
+
+@app.command()
+@with_options("seed", "space", "set", "data", "cpus", "trial_timeout")
+def check(task: TaskName, **options: Any) -> None:
+    """Validate space, data and resources, and run one short trial."""
+    found = harness.check(task, **options)
+    rows = "; ".join(f"{train} training and {val} validation rows" for train, val in found.rows[:1])
+    report = (
+        f"space: {', '.join(found.space) or 'empty'}\n"
+        f"data: {f'{rows}, folds {len(found.rows)}' if rows else 'none'}\n"
+        f"run: {found.trials} trials, workers {found.workers}\n"
+        f"trial: {found.metric} {found.score:.6g} by step {found.steps}, in {found.seconds:.2f} s\n"
+        f"{found.task} is ready to run"
+    )
+    print(printable(report))
+
+
+@app.command()
+@with_options("trials", "data", "space", *SITTING)
+def resume(run: RunFolder, task: MovedTask = None, **options: Any) -> None:
+    """Finish an interrupted run, or raise its total with --trials."""
+    show(harness.resume(run, task=task, **options))
+
+
+@app.command()
+@with_options("data")
+def replay(
+    run: RunFolder,
+    trial_id: Annotated[int, Argument(metavar="TRIAL")],
+    task: MovedTask = None,
+    pdb: Annotated[bool, Option("--pdb", help="Open the debugger where it raises.")] = False,
+    **options: Any,
+) -> None:
+    """Run one trial again in the foreground, with the same seeds and splits."""
+    try:
+        standing = harness.replay(run, trial_id, task=task, on_step=_print_step, **options)
+    except harness.InputError:
+        raise
+    except Exception as error:
+        from pdb import post_mortem
+
+        from harness.execution.training import users_traceback
+
+        print(printable(users_traceback(error)), file=sys.stderr)
+        if pdb:
+            post_mortem(error.__traceback__)
+        sys.exit(1)
+    print(f"{standing.status}, with a score of {standing.score} at step {standing.best_step}")
+
+
+def show(finished: "harness.Run") -> None:
+    from harness.commands.summary import summarize
+
+    print(summarize(finished, TOP_AFTER_RUN))
+
+
+def _print_step(step: int, value: float) -> None:
+    print(f"step {step}: {value}")

@@ -1,0 +1,79 @@
+"""Take a plan through its stages in a run folder, whether new or resumed."""
+
+import contextlib
+import shlex
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from harness.commands.progress import progress_display
+from harness.commands.summary import failure_lines
+from harness.definition.plan import Plan
+from harness.errors import Interrupted, RunFailed
+from harness.execution.session import hire_crew
+from harness.protocol.budget import Budget
+from harness.protocol.extras import record_extras
+from harness.protocol.stages import Stages
+from harness.reporting.run_report import write_report
+from harness.results.findings import TEST_WARNING
+from harness.results.folder import LOGS, write_extras, write_info, write_views
+from harness.results.journal import Journal
+from harness.results.records import Status
+from harness.results.run import Run
+
+
+def conduct(
+    plan: Plan, workers: int, journal: Journal, folder: Path, budget: Budget, report: bool = True
+) -> Run:
+    run = Run(folder)
+    resume = f"harness resume {shlex.quote(str(folder))}"
+    try:
+        write_info(run)
+        with (
+            progress_display(plan, _heading(run.info, folder), plan.options.quiet) as show,
+            hire_crew(workers, plan.task.cpus, journal, folder / LOGS, show) as crew,
+        ):
+            stages = Stages(plan, journal, crew, workers, budget)
+            stages.search()
+            _require_a_completed_trial(run)
+            if plan.has_final_stage:
+                stages.final()
+        write_views(run)
+        record_extras(plan, journal, run)
+        write_extras(run)
+        if report:
+            write_report(run)
+    except (OSError, sqlite3.OperationalError) as error:
+        _save_what_there_is(run)
+        raise RunFailed(f"cannot write to {folder} ({error}). Make room, then: {resume}") from error
+    except KeyboardInterrupt as stop:
+        _save_what_there_is(run)
+        number = getattr(stop, "signal_number", None)
+        raise Interrupted(f"interrupted. To go on: {resume}", number, run) from None
+    except Exception:
+        _save_what_there_is(run)
+        raise
+    return run
+
+
+def _save_what_there_is(run: Run) -> None:
+    with contextlib.suppress(OSError):
+        write_views(run)
+
+
+def _heading(facts: dict[str, Any], folder: Path) -> str:
+    options = facts["options"]
+    heading = (
+        f"{facts['task']}: {options['search']} search, scheduler {options['scheduler']}, "
+        f"workers {options['workers']}, writing to {folder}"
+    )
+    warnings = [TEST_WARNING] * facts["selected_on_test"]
+    return "\n".join([*facts.get("decisions", []), heading, *warnings])
+
+
+def _require_a_completed_trial(run: Run) -> None:
+    if not run.count(Status.COMPLETED):
+        lines = ["no trial completed.", *failure_lines(run.leaderboard)]
+        if logs := run.failure_logs():
+            lines += [f"Trial {min(logs)}:", logs[min(logs)]]
+        raise RunFailed("\n".join(lines))

@@ -1,0 +1,81 @@
+"""`resume` and `replay`: going back to a run."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from harness.commands.conduct import conduct
+from harness.commands.request import plan_again
+from harness.definition.loading import TaskReference
+from harness.definition.options import to_seconds
+from harness.errors import InputError
+from harness.execution.messages import Member, Order
+from harness.execution.resources import count_workers
+from harness.execution.training import Outbox, train_together
+from harness.protocol.budget import Budget
+from harness.protocol.finalists import recall_values
+from harness.protocol.jobs import search_job
+from harness.results.folder import LOGS
+from harness.results.journal import Journal, reading, search_so_far
+from harness.results.records import Standing, Status, Update
+from harness.results.run import Run, RunReference, open_run
+
+
+def resume(run: RunReference, *, task: TaskReference | None = None, **options: Any) -> Run:
+    """Finish an interrupted run, or raise its total with `trials`.
+
+    `task` is needed if the run was given a task object, or if its file has moved. For a run of
+    `tune` on DataFrames or moved files, pass `table` and `test`.
+    """
+    run, budget = open_run(run), Budget(to_seconds(options.get("time_budget")))
+    with contextlib.closing(Journal(run.path)) as journal:
+        facts, asked = run.info, options.get("trials")
+        proposed = sum(1 for _ in search_so_far(journal.db))
+        if asked is not None and asked < proposed:
+            raise InputError(f"{run.path} has begun {proposed} trials; --trials is the new total")
+        plan = plan_again(run, task, options)
+        workers = count_workers(plan)
+        if asked is not None and plan.trials > run.count(*Status) - run.count(Status.INTERRUPTED):
+            # Test scores that were seen before the search grew could have steered it.
+            looks = facts.get("earlier_test_scorings", 0) + bool(len(run.refits))
+            journal.forget_conclusions()
+            journal.describe(earlier_test_scorings=looks)
+        journal.describe(options=facts["options"] | {"trials": plan.trials, "workers": workers})
+        journal.commit()
+        (run.path / LOGS).mkdir(exist_ok=True)
+        return conduct(plan, workers, journal, run.path, budget)
+
+
+def replay(
+    run: RunReference,
+    trial_id: int,
+    *,
+    task: TaskReference | None = None,
+    on_step: Callable[[int, float], None] = lambda step, value: None,
+    **options: Any,
+) -> Standing:
+    """Run one trial again in this process, with its own seeds and splits, and with no pruning.
+
+    Exceptions and `breakpoint()` reach the caller. The task's code may have changed.
+    """
+    run = open_run(run)
+    plan = plan_again(run, task, options, allow_new_code=True)
+    with reading(run.path) as db:
+        values = recall_values(plan, db, {trial_id}).get(trial_id)
+    if values is None:
+        raise InputError(f"{run.path} has no trial {trial_id}")
+    standings = [Standing(trial_id)]
+
+    def hear(updates: list[Update]) -> list[int]:
+        for update in updates:
+            standings.append(update.standing)
+            if update.value is not None:
+                on_step(update.standing.steps, update.value)
+        return []
+
+    job = replace(search_job(plan), timeout=None)
+    member = Member(trial_id, plan.space.config(values))
+    order = Order([member], plan.options.seed, plan.variant(values))
+    train_together(job, order, {trial_id: standings[0]}, Outbox(hear, every=0))
+    return standings[-1]

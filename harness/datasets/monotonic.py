@@ -1,0 +1,15 @@
+"""The other tables of Runje and Shankaranarayana 2023 (Zenodo record 7968969, CC BY 4.0)."""
+
+from harness.data.columns import select_columns
+from harness.data.dataset import Dataset
+from harness.data.reading import read_table
+from harness.datasets import FILES
+
+TARGET = "ground_truth"
+
+
+def load(name: str, classifier: bool = False) -> Dataset:
+    train, test = (read_table(file.path()) for file in FILES[name])
+    y, y_test = (select_columns(table, [TARGET])[TARGET].to_numpy() for table in (train, test))
+    x, x_test = (table.drop(columns=TARGET) for table in (train, test))
+    return Dataset(x, y, x_test, y_test, classes=[0, 1] if classifier else None)

@@ -1,0 +1,46 @@
+"""Pitchfork review scores (Pinter et al. 2020), as split for Buffalo's course CSE 474."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from harness.data.dataset import Dataset
+from harness.data.reading import read_table
+from harness.datasets import FILES
+
+CATEGORICAL = ["artist", "reviewauthor", "recordlabel", "genre"]
+
+
+def load() -> Dataset:
+    return _dataset(read_table(FILES["pitchfork"][0].path()))
+
+
+def load_with_folds() -> Dataset:
+    """The five fold files partition the training rows, so together they are the training set."""
+    folds = [read_table(file.path()) for file in FILES["pitchfork"][2:]]
+    fold_of_row = np.repeat(range(len(folds)), list(map(len, folds)))
+    return replace(_dataset(pd.concat(folds, ignore_index=True)), folds=fold_of_row)
+
+
+def encoder() -> ColumnTransformer:
+    """One-hot categories, where missing is a category and unseen is all zeros; the rest scaled."""
+    one_hot = OneHotEncoder(drop="if_binary", handle_unknown="ignore")
+    return ColumnTransformer(
+        [("categories", one_hot, CATEGORICAL)],
+        remainder=StandardScaler(),
+        verbose_feature_names_out=False,
+    )
+
+
+def source_column(feature: str) -> str:
+    """The column that an encoded feature came from."""
+    return feature.partition("_")[0]
+
+
+def _dataset(train: pd.DataFrame) -> Dataset:
+    test = read_table(FILES["pitchfork"][1].path())
+    y, y_test = train.pop("score").to_numpy(), test.pop("score").to_numpy()
+    return Dataset(train, y, test, y_test)

@@ -1,0 +1,66 @@
+"""The options of a run, which `run`, `check`, `tune` and `resume` share."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from harness.errors import InputError, require_whole, unknown
+
+StrPath = str | os.PathLike[str]
+SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+# The options that replace the task's field of the same name.
+TASK_FIELDS = ("trials", "search", "scheduler", "max_steps", "repeats", "seeds", "finalists")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """One that is None leaves the choice to the task. Durations are seconds, or text like "10m"."""
+
+    trials: int | None = None
+    seed: int = 0
+    out: StrPath | None = None
+    space: Mapping[str, Any] | StrPath | None = None
+    set: Mapping[str, Any] | None = None
+    data: StrPath | None = None
+    search: str | None = None
+    scheduler: str | None = None
+    search_only: bool = False
+    max_steps: int | None = None
+    repeats: int | None = None
+    seeds: int | None = None
+    finalists: int | None = None
+    cpus: int | None = None
+    time_budget: float | str | None = None
+    trial_timeout: float | str | None = None
+    quiet: bool = False
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        known = [field.name for field in fields(cls)]
+        for name in given:
+            if name not in known:
+                raise InputError(unknown("option", name, known))
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        require_whole("seed", self.seed, minimum=0)
+        if self.cpus is not None:
+            require_whole("cpus", self.cpus)
+        to_seconds(self.time_budget)
+        to_seconds(self.trial_timeout)
+
+    def task_fields(self) -> dict[str, Any]:
+        return {name: value for name in TASK_FIELDS if (value := getattr(self, name)) is not None}
+
+
+def to_seconds(duration: float | str | None) -> float | None:
+    if duration is None:
+        return None
+    text, part = str(duration).strip().lower(), r"(\d+(?:\.\d*)?)\s*([smhd]|$)\s*"
+    parts = re.findall(part, text) if re.fullmatch(f"(?:{part})+", text) else []
+    seconds = sum(float(number) * SECONDS_PER_UNIT[unit or "s"] for number, unit in parts)
+    if not seconds > 0:
+        raise InputError(f"{duration!r} is not a duration; write it like 90s, 10m or 1h30m")
+    return seconds

@@ -1,0 +1,80 @@
+"""What the monotonic tasks share: their families, their input transforms and their charts."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    QuantileTransformer,
+    StandardScaler,
+)
+
+from harness.data.dataset import Dataset, Split
+from harness.definition.config import Config
+from harness.errors import unknown
+from harness.estimators.packs import in_lockstep
+from harness.results.charts import Chart
+from harness.results.run import Run
+from harness.results.saved_model import has_model, load_model
+
+FAMILIES = ("network", "boosting")
+CURVE_ROWS, CURVE_POINTS = 200, 21
+# None of these ever reverses the order of a feature's values, so each keeps a model monotone.
+TRANSFORMS = {
+    "none": None,
+    "minmax": MinMaxScaler(),
+    "standard": StandardScaler(),
+    "log": make_pipeline(
+        FunctionTransformer(np.arcsinh, feature_names_out="one-to-one"), MinMaxScaler()
+    ),
+    "quantile": QuantileTransformer(n_quantiles=100, subsample=None),
+}
+
+
+def train_monotone(
+    configs: Sequence[Config],
+    split: Split,
+    monotonicity: Mapping[Any, int],
+    *,
+    batch_size: int,
+    target: str = "raw",
+) -> Iterator[list[dict[str, Any]]]:
+    """A packed trainable for the configs' `family`. `target` is as for `NetworkPack`."""
+    if (family := configs[0]["family"]) not in FAMILIES:
+        raise ValueError(unknown("family", family, FAMILIES))
+    if family == "boosting":
+        from harness.estimators.boosting import train_boosting
+
+        options: dict[str, Any] = {"monotonicity": monotonicity, "classifier": target == "class"}
+        return in_lockstep(configs, lambda config: train_boosting(config, split, **options))
+    from harness.models import train_networks
+
+    return train_networks(
+        configs, split, monotonicity=monotonicity, batch_size=batch_size, target=target
+    )
+
+
+def response_curves(features: Sequence[str | int]) -> Callable[[Run, Dataset], dict[str, Chart]]:
+    """A `summarize` that charts the winner's mean prediction as each feature runs through."""
+    return partial(_response_curves, list(features))
+
+
+def _response_curves(features: list[str | int], run: Run, dataset: Dataset) -> dict[str, Chart]:
+    if not features or not has_model(run):
+        return {}
+    model = load_model(run)
+    rows = dataset.x.sample(min(CURVE_ROWS, dataset.rows), random_state=0)
+    percentiles, curves = np.linspace(0, 100, CURVE_POINTS), []
+    for key in features:
+        feature = key if isinstance(key, str) else dataset.x.columns[key]
+        values = np.nanpercentile(dataset.x[feature].astype(float), percentiles)
+        varied = pd.concat([rows.assign(**{feature: value}) for value in values])
+        mean = model.outputs(varied).reshape(CURVE_POINTS, -1).mean(axis=1)
+        curve = {"feature": feature, "percentile": percentiles, "value": values, "prediction": mean}
+        curves.append(pd.DataFrame(curve))
+    return {"response_curves": Chart(pd.concat(curves), "percentile", "prediction", by="feature")}

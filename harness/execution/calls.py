@@ -1,0 +1,102 @@
+"""One call of a trainable, in whichever form it was written, taken a step at a time."""
+
+import copy
+import random
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from harness.definition.config import Config
+from harness.execution.messages import Job, Member
+from harness.execution.model_scores import model_of, predict_for, scores_of
+from harness.execution.scoring import MetricError, clean_metrics
+from harness.results.records import Metrics
+from harness.seeds import derive_seed
+
+
+class Call:
+    """Some members, on one fold, for one repeat."""
+
+    def __init__(
+        self, job: Job, members: Sequence[Member], seed: int, split: Any, repeat: int
+    ) -> None:
+        self.job, self.split, self.repeat = job, split, repeat
+        self.fold = 0 if split is None else split.fold
+        batch_seed = derive_seed(seed, "batches", self.fold, repeat)
+        self._configs = [
+            Config(
+                copy.deepcopy(member.config),
+                member.trial_id,
+                derive_seed(seed, "trial", member.trial_id, self.fold, repeat),
+                batch_seed,
+                member.steps or job.max_steps,
+            )
+            for member in members
+        ]
+        self.latest: dict[int, Metrics] = {}
+        self.models: dict[int, Any] = {}
+        self._done: set[int] = set()
+        self._returned = False
+        self._results = self._call()
+
+    def step(self, live: Collection[int]) -> list[int]:
+        """Take the live members one step further, and return those that had one to take."""
+        self._configs[:] = [
+            config
+            for config in self._configs
+            if config.trial_id in live and config.trial_id not in self._done
+        ]
+        ids = [config.trial_id for config in self._configs]
+        if not ids:
+            return []
+        try:
+            result = next(self._results)
+        except StopIteration:
+            return []
+        if self.job.packed and not (isinstance(result, Sequence) and len(result) == len(ids)):
+            raise MetricError(
+                f"a packed trainable must give a list with one dict for each of the {len(ids)} "
+                f"configs still in its pack, not {result!r:.80}"
+            )
+        for trial_id, each in zip(ids, result if self.job.packed else [result], strict=True):
+            self._take(trial_id, each)
+        return ids
+
+    def has_ended(self, trial_id: int) -> bool:
+        return self._returned or trial_id in self._done
+
+    def close(self) -> None:
+        self._results.close()
+
+    def _take(self, trial_id: int, result: Any) -> None:
+        job = self.job
+        if not isinstance(result, Mapping):
+            raise MetricError(
+                f"a trainable must return or yield a dict such as {{{job.metric!r}: 0.5}}, "
+                f"not {result!r:.80}"
+            )
+        metrics = dict(result)
+        if metrics.pop("done", False):
+            self._done.add(trial_id)
+        if job.scorer:
+            if "model" not in metrics:
+                raise MetricError("a task with scorer= must report its fitted model as 'model'")
+            self.models[trial_id] = model = metrics.pop("model")
+            predicted = metrics.pop("predictions", None)
+            if job.metric not in metrics:
+                if predicted is None:
+                    predicted = predict_for(job, model_of(model), self.split.x_val)
+                metrics = scores_of(job, self.split.y_val, predicted) | metrics
+        self.latest[trial_id] = clean_metrics(metrics, job.metric)
+
+    def _call(self) -> Generator[Any, None, None]:
+        random.seed(self._configs[0].seed)
+        np.random.seed(self._configs[0].seed)
+        data = [] if self.split is None else [self.split]
+        result = self.job.trainable(self._configs if self.job.packed else self._configs[0], *data)
+        if isinstance(result, Iterator):
+            result = yield from cast(Generator[Any, None, Any], result)
+        self._returned = True
+        if result is not None or not self.latest:
+            yield result

@@ -1,0 +1,106 @@
+"""Where a round's trials come from, and who hears how they go."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.definition.plan import Plan
+from harness.execution.asha import GENERATION, Asha
+from harness.execution.messages import Member
+from harness.execution.tally import Tally
+from harness.results.journal import Journal, search_so_far
+from harness.results.records import Standing, Update
+from harness.space.domains import identity
+from harness.space.space import Values
+
+
+@dataclass
+class Trial:
+    """A trial that has not ended."""
+
+    member: Member
+    family: Any
+    variant: Any
+    standing: Standing
+    attempt: int = 0
+    node: str = ""
+    begun: bool = False
+    deaths: int = 0
+    fold_results: dict[int, Update] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, plan: Plan, trial_id: int, values: Values, **member: Any) -> "Trial":
+        return cls(
+            Member(trial_id, plan.space.config(values), **member),
+            identity(values.get(plan.task.family or "")),
+            plan.variant(values),
+            Standing(trial_id),
+        )
+
+
+class Supply:
+    """A fixed list of trials, each of which runs to its end."""
+
+    learns = False
+
+    def __init__(self, trials: Iterable[Trial]) -> None:
+        self._waiting = deque(trials)
+
+    def take(self, count: int) -> list[Trial]:
+        return [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
+
+    def should_stop(self, trial: Trial, step: int, value: float) -> bool:
+        return False
+
+    def end(self, standing: Standing) -> None:
+        pass
+
+
+class SearchSupply(Supply):
+    """The searcher's proposals under ASHA, going on from whatever the journal holds."""
+
+    def __init__(self, plan: Plan, journal: Journal, tally: Tally) -> None:
+        super().__init__([])
+        self._plan, self._journal = plan, journal
+        self._searcher, self._asha = plan.searcher(), Asha(plan.task, plan.rungs)
+        self.learns = self._searcher.learns
+        self._next_id = 0
+        self._restore(tally)
+
+    def take(self, count: int) -> list[Trial]:
+        trials = super().take(count)
+        while len(trials) < count and self._next_id < self._plan.trials:
+            values, note = self._searcher.propose(self._next_id)
+            self._journal.add_trial(self._next_id, values, note)
+            trials.append(Trial.of(self._plan, self._next_id, values))
+            self._next_id += 1
+        return trials
+
+    def should_stop(self, trial: Trial, step: int, value: float) -> bool:
+        if step not in self._plan.rungs:
+            return False
+        self._journal.add_rung(trial.member.trial_id, step, value)
+        return self._asha.should_stop(trial.member.trial_id, trial.family, step, value)
+
+    def end(self, standing: Standing) -> None:
+        self._asha.end(standing.trial_id)
+        self._searcher.observe(standing)
+
+    def _restore(self, tally: Tally) -> None:
+        recorded = search_so_far(self._journal.db)
+        trials = []
+        for trial_id, note, attempt, ended in recorded:
+            trial = Trial.of(self._plan, trial_id, self._searcher.recall(trial_id, note))
+            trial.attempt, self._next_id = attempt, trial_id + 1
+            trials.append((trial.family, ended))
+            if ended is None:
+                self._waiting.append(trial)
+        # Only the rungs of generations that still have trials to judge are needed.
+        first_open = self._waiting[0].member.trial_id if self._waiting else self._next_id
+        for trial_id, step, value in self._journal.rungs(first_open - first_open % GENERATION):
+            self._asha.should_stop(trial_id, trials[trial_id][0], step, value)
+        for _, ended in trials:
+            if ended is not None:
+                self.end(ended)
+                tally.restore(ended)

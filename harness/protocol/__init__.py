@@ -1,0 +1,1 @@
+"""The stages of a run: search, rerun the finalists on fresh seeds, refit and score test once."""

@@ -1,0 +1,1 @@
+"""Reports and comparisons, each one HTML file that works offline."""

@@ -1,0 +1,46 @@
+"""One HTML file with everything inside it."""
+
+from typing import Any
+
+import jinja2
+import pandas as pd
+from plotly.offline import get_plotlyjs
+
+from harness.results.tables import PARAM_PREFIX
+
+MAX_ROWS = 20_000
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("harness.reporting"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+def render(template: str, **context: Any) -> bytes:
+    page = TEMPLATES.get_template(template).render(plotly=get_plotlyjs(), **context)
+    return page.encode(errors="backslashreplace")
+
+
+def table_data(table: pd.DataFrame) -> dict[str, Any]:
+    """For the page's script, which sorts and pages a table and writes its cells as text."""
+    shown = table.dropna(axis=1, how="all").head(MAX_ROWS)
+    return {
+        "columns": [str(name).removeprefix(PARAM_PREFIX) for name in shown],
+        "rows": [plain(row) for row in shown.to_numpy(object)],
+        "total": len(table),
+    }
+
+
+def plain(values: Any) -> list[Any]:
+    """As JSON can hold them."""
+
+    def one(value: Any) -> Any:
+        if isinstance(value, float):
+            return float(f"{value:.8g}") if abs(value) < float("inf") else None
+        if isinstance(value, bool | int | str):
+            return value
+        return (
+            None if pd.isna(value) else one(value.item()) if hasattr(value, "item") else str(value)
+        )
+
+    return list(map(one, values))

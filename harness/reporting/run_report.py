@@ -1,0 +1,92 @@
+"""report.html: the verdict first, then the evidence."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from harness.errors import InputError
+from harness.reporting import figures
+from harness.reporting.importance import importances
+from harness.reporting.page import render, table_data
+from harness.results.findings import findings, trial_names
+from harness.results.folder import replace_file
+from harness.results.run import Run, RunReference, open_run
+from harness.results.tables import PARAM_PREFIX, failure_causes
+
+MAX_PARAMETER_CHARTS = 40
+MAX_INTERVALS = 25
+PROVENANCE = ("started", "seed", "search_seconds", "options", "hashes", "versions", "hardware")
+
+
+def report(*runs: RunReference) -> list[Path]:
+    """Write report.html in each run folder, and return the paths."""
+    try:
+        return [write_report(open_run(run)) for run in runs]
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+
+
+def write_report(run: Run) -> Path:
+    info, board, final, tables = run.info, run.leaderboard, run.final, run.tables
+    ranked, charts = board.dropna(subset="rank"), info.get("charts", {})
+    searched = [name for name in info["space"] if ranked[PARAM_PREFIX + name].nunique() > 1]
+    fixed = [PARAM_PREFIX + name for name, each in info["space"].items() if each["type"] == "fixed"]
+    causes = failure_causes(board)
+    page = render(
+        "report.html",
+        info=info,
+        findings=findings(run, board),
+        counts=board["status"].value_counts().to_dict(),
+        final=None if final is None else table_data(final.drop(columns=fixed)),
+        verdict_charts=_verdict_charts(final, info),
+        task_charts=[figures.task_chart(name, tables[name], each) for name, each in charts.items()],
+        task_tables={name: table_data(each) for name, each in tables.items() if name not in charts},
+        leaderboard=table_data(board.drop(columns=fixed)),
+        search_charts=_search_charts(run, ranked, searched, info),
+        parameter_charts=[
+            _parameter_chart(ranked, name, info) for name in searched[:MAX_PARAMETER_CHARTS]
+        ],
+        failures=table_data(causes) if len(causes) else None,
+        provenance={name: _spelt(info.get(name)) for name in (*PROVENANCE, "space")},
+    )
+    replace_file(path := run.path / "report.html", page)
+    return path
+
+
+def _verdict_charts(final: pd.DataFrame | None, info: dict[str, Any]) -> list[figures.Figure]:
+    if final is None or final["test_low"].isna().all():
+        return []
+    shown = final.head(MAX_INTERVALS)
+    names = trial_names(shown, info["family"])
+    return [figures.intervals(names, shown, "Test scores, with 95% intervals", info["metric"])]
+
+
+def _search_charts(
+    run: Run, ranked: pd.DataFrame, searched: list[str], info: dict[str, Any]
+) -> list[figures.Figure]:
+    if not (ranked["status"] == "completed").any():
+        return []
+    metric, mode = info["metric"], info["mode"]
+    charts = (
+        [figures.learning_curves(ranked, run.history, metric)] if ranked["steps"].max() > 1 else []
+    )
+    charts += [figures.best_over_time(ranked, metric, mode)]
+    charts += [figures.score_against_cost(ranked, metric, mode)]
+    if (shares := importances(ranked, searched)) is not None:
+        charts.append(figures.bars(shares.head(20), "Parameter importance", "share"))
+    return charts
+
+
+def _parameter_chart(ranked: pd.DataFrame, name: str, info: dict[str, Any]) -> figures.Figure:
+    values = ranked[PARAM_PREFIX + name].dropna()
+    is_wide = values.dtype.kind in "iuf" and 0 < 100 * values.min() < values.max()
+    is_log = info["space"][name].get("sampling") == "log" or bool(is_wide)
+    return figures.score_against(ranked, PARAM_PREFIX + name, name, info["metric"], is_log)
+
+
+def _spelt(value: Any) -> list[str]:
+    items = value.items() if isinstance(value, dict) else [(None, value)]
+    texts = ((k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)) for k, v in items)
+    return [f"{name}: {text:.400}" if name else text for name, text in texts]

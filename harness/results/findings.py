@@ -1,0 +1,111 @@
+"""A run's verdict in a few plain lines, for the terminal and the report alike."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from harness.results.run import Run
+from harness.results.tables import PARAM_PREFIX
+
+TEST_WARNING = "This protocol selects on test data, so its scores are optimistic."
+# A value this near the end of its range, on the scale it is sampled on, is at the bound.
+BOUND_SHARE = 0.02
+
+
+def findings(run: Run, board: pd.DataFrame) -> list[str]:
+    info, final = run.info, run.final
+    if board["rank"].isna().all():
+        return ["No trial has a rank."]
+    params = run.best_params
+    searched = {k: v for k, v in params.items() if info["space"][k]["type"] != "fixed"}
+    spelt = ", ".join(f"{name}={number(value)}" for name, value in searched.items())
+    spelt = f" ({spelt})" if spelt else ""
+    if final is None:
+        best = board.iloc[0]
+        lines = [
+            f"Best trial: {best['trial_id']}{spelt}, {info['metric']} {number(best['score'])}."
+        ]
+    elif pd.isna(final["validation_mean"][0]):
+        lines = [f"No winner: every finalist broke when rerun ({final['error'][0]})."]
+    else:
+        lines = [f"Winner: trial {final['trial_id'][0]}{spelt}.", *_final_lines(final, info)]
+    if info["options"]["trials"] > 1 and (bounds := _at_bounds(searched, info["space"])):
+        lines.append(f"At a bound of the space, so try a wider one: {', '.join(bounds)}.")
+    if looks := info.get("earlier_test_scorings"):
+        lines.append(f"The test rows were scored {looks} time(s) before this run was extended.")
+    if problem := info.get("model_not_saved"):
+        lines.append(f"The model could not be saved: {problem}")
+    lines += [f"{name}: {number(value)}" for name, value in info.get("summary", {}).items()]
+    return lines + info.get("warnings", []) + [TEST_WARNING] * info["selected_on_test"]
+
+
+def number(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def trial_names(table: pd.DataFrame, family: str | None) -> list[str]:
+    kinds = [f" ({kind})" for kind in table[PARAM_PREFIX + family]] if family else [""] * len(table)
+    return [f"trial {n}{kind}" for n, kind in zip(table["trial_id"], kinds, strict=True)]
+
+
+def _final_lines(final: pd.DataFrame, info: dict[str, Any]) -> list[str]:
+    winner, metric = final.iloc[0], info["metric"]
+    seeds = f"mean of {winner['seeds']} seeds" if winner["seeds"] > 1 else "one seed"
+    if pd.isna(winner["test_mean"]):
+        cause = "its refit did not finish" if info["final"]["test_units"] else "no test rows"
+        lines = [f"No test score: {winner['error'] if pd.notna(winner['error']) else cause}."]
+    elif pd.isna(winner["test_low"]):
+        lines = [
+            f"Test {metric}: {winner['test_mean']:.4g} ({seeds}). For an interval, verdicts and "
+            "a saved model, give the task a scorer= and report its model."
+        ]
+    else:
+        interval = f"95% interval {winner['test_low']:.4g} to {winner['test_high']:.4g}"
+        lines = [f"Test {metric}: {winner['test_mean']:.4g}, {interval} ({seeds})."]
+        lines += _rival_lines(final, info["family"])
+    return [*lines, _luck_line(winner, info)]
+
+
+def _rival_lines(final: pd.DataFrame, family: str | None) -> list[str]:
+    def named(verdict: str) -> str:
+        names = trial_names(final[final["verdict"] == verdict], family)
+        return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+    if len(final) == 1:
+        return []
+    lines = [f"Tied with it on test: {named('tied') or 'no other finalist'}."]
+    if (final["verdict"] == "better").any():
+        lines.append(f"Better on test, which never reorders finalists: {named('better')}.")
+    return lines
+
+
+def _luck_line(winner: pd.Series, info: dict[str, Any]) -> str:
+    searched, rerun = winner["search_score"], winner["validation_mean"]
+    if searched == rerun:
+        return f"Its validation score, {searched:.4g}, does not depend on the seed."
+    luck = (rerun - searched) * (1 if info["mode"] == "min" else -1)
+    outcome = f"{luck:.2g} of that was luck" if luck > 0 else "none of that was luck"
+    return f"It scored {searched:.4g} in the search and {rerun:.4g} on fresh seeds: {outcome}."
+
+
+def _at_bounds(params: dict[str, Any], space: dict[str, Any]) -> list[str]:
+    found = []
+    for name, value in params.items():
+        position = _position(value, space[name])
+        if position is not None and not BOUND_SHARE < position < 1 - BOUND_SHARE:
+            found.append(f"{name} ({'lower' if position < 0.5 else 'upper'})")
+    return found
+
+
+def _position(value: Any, domain: dict[str, Any]) -> float | None:
+    """From 0 to 1, or None where there is no range to speak of."""
+    options = domain.get("values", [])
+    if len(options) > 2 and all(type(option) in (int, float) for option in options):
+        return sorted(options).index(value) / (len(options) - 1)
+    low, high = domain.get("min"), domain.get("max")
+    if low is None or high is None or high - low <= (domain["type"] == "int"):
+        return None
+    if domain["sampling"] == "log":
+        return math.log(value / low) / math.log(high / low)
+    return (value - low) / (high - low)

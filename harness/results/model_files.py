@@ -1,0 +1,75 @@
+"""Fitted models as files that hold no pickle: `.keras` for Keras, and skops for the rest."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.errors import InputError
+
+KERAS_FILE, SKOPS_FILE = "model.keras", "model.skops"
+# Beyond what skops trusts by itself: the plain containers that built-in models are made of.
+TRUSTED = (
+    "numpy.dtype",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "harness.estimators.trees.Tree",
+    "harness.estimators.encoding.TableEncoder",
+)
+
+
+def predictions(model: Any, x: Any, probabilities: bool = False) -> np.ndarray:
+    """One value per row if there is one output. For two classes, the second's probability."""
+    if _is_keras(model):
+        from harness.models.files import keras_outputs
+
+        outputs = keras_outputs(model, x)
+    elif probabilities and hasattr(model, "predict_proba"):
+        outputs = np.asarray(model.predict_proba(x))
+        outputs = outputs[:, 1] if outputs.shape[1] == 2 else outputs
+    else:
+        outputs = np.asarray(model.predict(x))
+    return outputs[:, 0] if outputs.shape[1:] == (1,) else outputs
+
+
+def model_to_files(model: Any) -> dict[str, bytes]:
+    if not _is_keras(model):
+        return {SKOPS_FILE: to_skops(model)}
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, KERAS_FILE))
+        return {KERAS_FILE: Path(folder, KERAS_FILE).read_bytes()}
+
+
+def model_from_files(folder: Path, trust: Collection[str]) -> Any:
+    if not (folder / KERAS_FILE).exists():
+        return from_skops(folder / SKOPS_FILE, trust)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # or it reports on the CPU and absent GPUs
+    from harness.models.files import load_keras_model
+
+    return load_keras_model(folder / KERAS_FILE)
+
+
+def to_skops(estimator: Any) -> bytes:
+    import skops.io
+
+    return skops.io.dumps(estimator)
+
+
+def from_skops(path: Path, trust: Collection[str]) -> Any:
+    import skops.io
+
+    types = skops.io.get_untrusted_types(file=path)
+    if foreign := [name for name in types if name not in (*TRUSTED, *trust)]:
+        raise InputError(
+            f"{path} would run code from {', '.join(foreign)}. "
+            "If you trust where it came from, name each with --trust."
+        )
+    return skops.io.load(path, trusted=types)
+
+
+def _is_keras(model: Any) -> bool:
+    return "keras" in sys.modules and isinstance(model, sys.modules["keras"].Model)

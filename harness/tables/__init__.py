@@ -1,0 +1,1 @@
+"""`harness tune`: from a table and a target to a task."""

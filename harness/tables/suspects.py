@@ -1,0 +1,50 @@
+"""Columns that a model should not learn from: constants, ids, and leaks of the target."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from harness.data.columns import as_labels
+
+ID_NAME = re.compile(
+    r"(?i:^(column_1|unnamed: 0|index|key|row)$|(^|[\W_])(id|uuid|no\.?)$)|[a-z]I[dD]$"
+)
+NEARLY_ALL = 0.98
+MIN_ROWS = 20
+# A class that one column's thresholds get this right is better than any real predictor's.
+LEAK_STRENGTH = 0.97
+
+
+def useless(column: pd.Series, kind: str) -> str | None:
+    """Why the column can teach nothing, if that is so."""
+    if column.nunique(dropna=False) < 2:
+        return "constant"
+    present = column.dropna()
+    if len(present) < MIN_ROWS or present.nunique() < NEARLY_ALL * len(present):
+        return None
+    if kind == "category":
+        return "looks like an id"
+    if kind != "number" or (present % 1 != 0).any():
+        return None
+    counts_rows = present.is_monotonic_increasing and np.ptp(present) < 1.1 * len(present)
+    return "looks like an id" if counts_rows or ID_NAME.search(str(column.name)) else None
+
+
+def leaks(column: pd.Series, kind: str, y: np.ndarray, classifier: bool) -> bool:
+    """Whether the column alone all but gives the target."""
+    if kind == "text" or len(y) < MIN_ROWS:
+        return False
+    target = pd.Series(y, column.index)
+    if kind != "category" and not classifier:
+        ranks = pd.DataFrame({"column": column, "target": target}).dropna().rank()
+        return len(ranks) > len(y) / 2 and abs(ranks.corr().iloc[0, 1]) > LEAK_STRENGTH
+    if kind == "category":
+        cells = as_labels(column)
+    else:
+        cells = (column.rank(pct=True) * min(100, len(y) // 5)).round().fillna(-1)
+    if cells.nunique() > len(y) / 4:
+        return False
+    values = pd.get_dummies(target, dtype=float) if classifier else target.to_frame()
+    unexplained = (values - values.groupby(cells).transform("mean")).var().sum()
+    return bool(unexplained < (1 - LEAK_STRENGTH**2) * values.var().sum())

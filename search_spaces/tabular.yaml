@@ -1,0 +1,10 @@
+# The space of Runje and Shankaranarayana (2023) for heart and compas.
+family: network
+preprocess: none
+units: {type: int, min: 16, max: 32}
+n_layers: 2
+activation: elu
+learning_rate: {type: float, min: 1e-4, max: 1e-2, sampling: log}
+weight_decay: {type: float, min: 0.03, max: 0.3, sampling: log}
+dropout: {type: float, min: 0, max: 0.5}
+decay_rate: {type: float, min: 0.8, max: 1, sampling: reverse_log}
