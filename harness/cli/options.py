@@ -26,6 +26,7 @@ OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "scheduler": (str, "asha|none", "Whether trials that are behind get stopped."),
     "search_only": (bool, None, "End after the search, with no final stage."),
     "max_steps": (int, "N", "The most steps that a trial takes."),
+    "grace_period": (int, "N", "The first step at which ASHA may stop a trial."),
     "repeats": (int, "N", "Seeds that each trial is averaged over."),
     "finalists": (int, "N", "How many of the best trials go on to the final stage."),
     "seeds": (int, "N", "Fresh seeds for each finalist."),

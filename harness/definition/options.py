@@ -11,7 +11,16 @@ from harness.errors import InputError, require_whole, unknown
 StrPath = str | os.PathLike[str]
 SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 # The options that replace the task's field of the same name.
-TASK_FIELDS = ("trials", "search", "scheduler", "max_steps", "repeats", "seeds", "finalists")
+TASK_FIELDS = (
+    "trials",
+    "search",
+    "scheduler",
+    "max_steps",
+    "grace_period",
+    "repeats",
+    "seeds",
+    "finalists",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +37,7 @@ class Options:
     scheduler: str | None = None
     search_only: bool = False
     max_steps: int | None = None
+    grace_period: int | None = None
     repeats: int | None = None
     seeds: int | None = None
     finalists: int | None = None

@@ -20,10 +20,9 @@ def train_boosting(
     config: Config,
     split: Split,
     *,
-    trees_per_step: int = 20,
+    trees_per_step: int = 10,
     monotonicity: Mapping[Any, int] | None = None,
     classifier: bool = False,
-    first_steps: int = 1,
 ) -> Iterator[dict[str, Any]]:
     """The config holds `shrinkage`, and any of `SETTINGS` under scikit-learn's names."""
     kind = HistGradientBoostingClassifier if classifier else HistGradientBoostingRegressor
@@ -43,7 +42,7 @@ def train_boosting(
 
     done = 0
     while True:
-        goal = max(first_steps, done * GROWTH)
+        goal = max(1, done) * GROWTH
         if config.last_step:
             goal = config.last_step if split.refit else min(goal, config.last_step)
         model.set_params(max_iter=goal * trees_per_step).fit(split.x_train, split.y_train)

@@ -30,7 +30,8 @@ TRANSFORMS = {
     "minmax": MinMaxScaler(),
     "standard": StandardScaler(),
     "log": make_pipeline(
-        FunctionTransformer(np.arcsinh, feature_names_out="one-to-one"), MinMaxScaler()
+        FunctionTransformer(np.arcsinh, feature_names_out="one-to-one"),
+        StandardScaler(with_std=False),
     ),
     "quantile": QuantileTransformer(n_quantiles=100, subsample=None),
 }

@@ -88,7 +88,7 @@ class Trainer:
         from harness.estimators.boosting import train_boosting
         from harness.estimators.packs import in_lockstep
 
-        options: dict[str, Any] = {"classifier": bool(self.classes), "first_steps": GRACE_PERIOD}
+        options: dict[str, Any] = {"classifier": bool(self.classes)}
         options |= {"monotonicity": self.monotonicity, "trees_per_step": 15}
         return in_lockstep(configs, lambda config: train_boosting(config, split, **options))
 
