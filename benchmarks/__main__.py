@@ -5,7 +5,10 @@ import importlib
 import os
 import platform
 
-NAMES = ("blog-sweep", "epoch", "overhead", "pitchfork", "logistic", "posts")
+NAMES = (
+    *("blog-sweep", "epoch", "overhead", "pitchfork", "logistic", "posts", "tpe"),
+    *("tables", "wide-table", "keras-tuner", "scale", "soak"),
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="+", choices=NAMES, metavar="NAME", help=", ".join(NAMES))

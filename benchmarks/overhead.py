@@ -7,7 +7,7 @@ TRIALS = 5000
 
 
 def main() -> None:
-    _, board, info = time_harness("run", free_task.__file__, "--trials", str(TRIALS))
+    *_, board, info = time_harness("run", free_task.__file__, "--trials", str(TRIALS))
     ours = len(board) / info["search_seconds"]
     print(f"  harness  {ours:8.0f} trials/s over {len(board)} trials")
     _, peer = time_peer("tune_free", str(TRIALS))

@@ -1,5 +1,6 @@
 """Timing whole processes."""
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -9,34 +10,45 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+import psutil
 
 import harness
 
 
 class Timed(NamedTuple):
     seconds: float
+    peak_mib: int
     leaderboard: pd.DataFrame
     info: dict[str, Any]
 
 
 def time_harness(*arguments: str) -> Timed:
     with tempfile.TemporaryDirectory() as folder:
-        seconds = _time("harness", *arguments, "--out", folder)
+        seconds, peak_mib = _time("harness", *arguments, "--out", folder)
         run = harness.Run(folder)
-        return Timed(seconds, run.leaderboard, run.info)
+        return Timed(seconds, peak_mib, run.leaderboard, run.info)
 
 
 def time_peer(name: str, *arguments: str) -> tuple[float, dict[str, Any]]:
     """Run benchmarks/peers/NAME.py, which writes its results to the path that it is given."""
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "results.json")
-        seconds = _time(f"benchmarks.peers.{name}", str(results), *arguments)
+        seconds, _ = _time(f"benchmarks.peers.{name}", str(results), *arguments)
         return seconds, json.loads(results.read_text())
 
 
-def _time(module: str, *arguments: str) -> float:
-    started = time.perf_counter()
-    done = subprocess.run([sys.executable, "-m", module, *arguments], capture_output=True)
-    if done.returncode:
-        sys.exit(f"{module} failed:\n{done.stderr.decode()[-3000:]}")
-    return time.perf_counter() - started
+def _time(module: str, *arguments: str) -> tuple[float, int]:
+    """The seconds, and the process's own peak memory in MiB."""
+    with tempfile.TemporaryFile() as output:
+        started, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            [sys.executable, "-m", module, *arguments], stdout=output, stderr=subprocess.STDOUT
+        )
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+        if process.returncode:
+            output.seek(0)
+            sys.exit(f"{module} failed:\n{output.read().decode()[-3000:]}")
+        return time.perf_counter() - started, peak >> 20
