@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import signal
 import subprocess
 import sys
@@ -7,8 +8,6 @@ import time
 
 import pandas as pd
 import pytest
-
-import harness
 
 TASKS = """
     import time
@@ -97,15 +96,15 @@ def test_bad_input_exits_2_in_one_line(cli, tasks_file, write, tmp_path, argumen
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_keeps_the_results_so_far(tasks_file, tmp_path, number):
-    out = tmp_path / "run"
+def test_a_signal_to_the_process_group_keeps_the_results_so_far(tasks_file, tmp_path, number):
+    out, table = tmp_path / "run", tmp_path / "run/leaderboard.parquet"
     command = [sys.executable, "-m", "harness", "run", f"{tasks_file}:stalls", "--out", out]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while not (out / "run.json").exists() or len(harness.leaderboard(out)) < 3:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        while not table.exists() or len(pd.read_parquet(table)) < 3:
             assert process.poll() is None
             time.sleep(0.1)
-        process.send_signal(number)
-        assert "Traceback" not in process.communicate(timeout=60)[1]
+        os.killpg(process.pid, number)
+        assert process.communicate(timeout=30)[1].endswith(f"harness resume {out}\n")
     assert process.returncode == 128 + number
     counts = pd.read_parquet(out / "leaderboard.parquet")["status"].value_counts()
     assert counts["completed"] == 3

@@ -9,6 +9,7 @@ import sys
 import pytest
 import ray._private.node
 import ray._private.ray_constants
+import ray._private.services
 import ray._private.utils
 import ray._raylet
 import ray.train._internal.session
@@ -44,6 +45,8 @@ NETWORK = """
         (ray._private.node.Node, "start_log_monitor"),
         (ray._private.ray_constants, "ENABLE_RAY_CLUSTER"),
         (ray._private.ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV"),
+        (ray._private.ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER"),
+        (ray._private.services, "ConsolePopen"),
         (ray._private.utils, "get_num_cpus"),
         (ray._private.utils, "set_sigterm_handler"),
         (ray.train._internal.session, "_session"),

@@ -28,6 +28,9 @@ SAVED = {
     "spaces and marks": CLEAN.replace("Red", " Red ")
     .replace("\n,", "\nN/A,")
     .replace("when", " when"),
+    "wide digits and a trailing minus": CLEAN.replace("12", "\uff11\uff12").replace(
+        "-2.25", "2.25-"
+    ),
     "European": """\
 sep=;
 price;when;kind;note
@@ -115,6 +118,7 @@ def test_codes_with_leading_zeros_stay_text(read):
         ("a,b,a\n1,2,3\n", "two columns are named 'a'"),
         ("1,2\n3,4\n", "row 1 holds numbers; the table needs a header"),
         ("a,b\n1,2\n\n3,4,5\n6,7\n", "row 4 has 3 fields where the header has 2"),
+        ("a,b\nkg,m\n" + "1,2\n" * 4, "column 'a', row 2: 'kg' is not a number"),
         ("a,b\n" + "1,2\n" * 30 + "Total,60\n", "column 'a', row 32: 'Total' is not a number"),
         (",".join(f"c{n}" for n in range(10_001)), "10,001 columns are over the limit"),
     ],

@@ -220,7 +220,7 @@ def test_a_full_disk_keeps_what_was_shown_and_the_run_resumes(write, tmp_path):
     )
     errors = (tmp_path / "errors").read_text()
     assert (tmp_path / "code").read_text() == "1\n"
-    assert "disk is full" in errors and "harness resume disk/run" in errors
+    assert "Make room, then: harness resume disk/run" in errors and "Traceback" not in errors
     before = pd.read_csv(tmp_path / "before.csv").query("status == 'completed'")
     after = harness.leaderboard(tmp_path / "run").set_index("trial_id")
     assert f"{len(before)} completed" in errors

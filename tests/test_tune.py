@@ -59,7 +59,7 @@ def test_regression_from_the_command_line_uses_every_kind_of_column(cli, tmp_pat
     )
     assert "Left out 'customer_id': looks like an id." in done.stderr
     final = harness.Run(tmp_path / "run").final
-    assert final["test_mean"][0] < 0.6
+    assert final["test_mean"][0] < 0.5 * final["test_mean"].iloc[-1]
     assert final["verdict"].tolist()[-1] == "worse"
 
     unseen = table.head(2).assign(colour="mauve", town=None, size=np.nan).drop(columns="price")

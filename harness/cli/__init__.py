@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that the light ones answer at once."""
 
+import io
 import sys
 from typing import Any
 
@@ -42,4 +43,6 @@ app.add_typer(reading.app)
 
 def main() -> None:
     collect_garbage_rarely()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="harness")

@@ -16,7 +16,7 @@ from harness.protocol.extras import record_extras
 from harness.protocol.stages import Stages
 from harness.reporting.run_report import write_report
 from harness.results.findings import TEST_WARNING
-from harness.results.folder import LOGS, write_extras, write_info, write_views
+from harness.results.folder import LOGS, TableRefresher, write_extras, write_views
 from harness.results.journal import Journal
 from harness.results.records import Status
 from harness.results.run import Run
@@ -28,10 +28,13 @@ def conduct(
     run = Run(folder)
     resume = f"harness resume {shlex.quote(str(folder))}"
     try:
-        write_info(run)
+        write_views(run)
+        tables = TableRefresher(run)
         with (
             progress_display(plan, _heading(run.info, folder), plan.options.quiet) as show,
-            hire_crew(workers, plan.task.cpus, journal, folder / LOGS, show) as crew,
+            hire_crew(
+                workers, plan.task.cpus, journal, folder / LOGS, [show, tables.refresh_if_due]
+            ) as crew,
         ):
             stages = Stages(plan, journal, crew, workers, budget)
             stages.search()

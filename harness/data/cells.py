@@ -14,6 +14,7 @@ MISSING += ["\N{EN DASH}", "\N{EM DASH}", "\\n"]
 ALSO_MISSING = ["none", "nil", "missing", "unknown", ".", "#div/0!", "#value!", "#num!", "#ref!"]
 # With this share of numbers or dates, the rest of a column is taken for mistakes.
 MOSTLY = 0.9
+FEWEST_EXAMPLES = 4
 SAMPLE = 200
 DMY, MDY = ("%d", "%m", "%y"), ("%m", "%d", "%y")
 # Spaces and apostrophes that group digits, and currency signs.
@@ -47,7 +48,7 @@ class Numerals:
         """None for a column of something else. Codes such as 007 are text."""
         text = without_marks(column, ALSO_MISSING).dropna()
         sample = cls(text.iloc[:: len(text) // SAMPLE + 1])
-        if text.empty or (sample.fits["."] | sample.fits[","]).mean() < MOSTLY:
+        if text.empty or not _mostly(sample.fits["."] | sample.fits[","]):
             return None
         return None if sample.bare.str.fullmatch(r"0\d+").any() else cls(text)
 
@@ -74,7 +75,7 @@ def read_dates(column: pd.Series, order: str | None) -> pd.Series | None:
     text = without_marks(column, ALSO_MISSING).dropna()
     sample = text.iloc[:: len(text) // SAMPLE + 1]
     formats = [each for each in _date_formats(sample) if order in (None, _order(each) or order)]
-    formats = [each for each in formats if _parse(sample, each).notna().mean() >= MOSTLY]
+    formats = [each for each in formats if _mostly(_parse(sample, each).notna())]
     if not formats:
         return None
     readings = [_parse(text, each) for each in formats]
@@ -90,12 +91,17 @@ def read_dates(column: pd.Series, order: str | None) -> pd.Series | None:
     return whole[0]
 
 
+def _mostly(fits: pd.Series) -> bool:
+    """In a short column, one stray value is still a mistake."""
+    return bool(fits.mean() >= MOSTLY or fits.sum() == len(fits) - 1 >= FEWEST_EXAMPLES)
+
+
 def _undecorated(text: pd.Series) -> pd.Series:
-    if not text.str.contains(f"{DECORATION}|[(\u2212]").any():
+    if not text.str.contains(f"{DECORATION}|[(\u2212\uff0b-\uff19]|-$").any():
         return text
-    text = text.str.replace("\u2212", "-")
+    text = text.str.normalize("NFKC").str.replace("\u2212", "-")
     bare = text.str.replace(DECORATION, "", regex=True).str.replace(
-        r"^\((.*)\)$", r"-\1", regex=True
+        r"^\((.*)\)$|^([^-]+)-$", r"-\1\2", regex=True
     )
     return bare.where(text.str.fullmatch(SPACED_NUMBER), text)
 

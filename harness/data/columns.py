@@ -1,5 +1,6 @@
 """Finding columns by name, and holding them to a type."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -13,7 +14,7 @@ TEXT_WORDS, TEXT_DISTINCT_SHARE = 4, 0.3
 
 def name_key(name: object) -> str:
     """Names that differ only in letter case or spacing are the same name."""
-    return " ".join(str(name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
 
 
 def check_names(names: Sequence[str]) -> None:

@@ -44,7 +44,7 @@ class Employer:
     journal: Journal
     logs: Path
     signals: list[int]
-    show: Callable[[Tally], None]
+    watchers: Sequence[Callable[[Tally], None]]  # called after each commit
 
 
 class Crew:
@@ -97,7 +97,8 @@ class Crew:
     def _commit(self, tally: Tally) -> None:
         self.employer.journal.commit()
         tally.committed()
-        self.employer.show(tally)
+        for watcher in self.employer.watchers:
+            watcher(tally)
 
     def _hand_out(self, dispatchers: Sequence[Dispatcher], job: Any) -> None:
         logs = self.employer.logs

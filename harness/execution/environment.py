@@ -1,6 +1,7 @@
 """Changes to this process that last only as long as a run."""
 
 import contextlib
+import io
 import logging
 import os
 import signal
@@ -34,11 +35,20 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
         setattr(owner, name, before)
 
 
+class _Log(io.FileIO):
+    """On a full disk, it is the journal that says so."""
+
+    def write(self, data: Any, /) -> int:
+        with contextlib.suppress(OSError):
+            super().write(data)
+        return len(data)
+
+
 @contextlib.contextmanager
 def ray_output_to(path: Path) -> Iterator[None]:
     """Ray logs to stderr, and prints news of dead workers to stdout, where results belong."""
     with (
-        path.open("a", encoding="utf-8", buffering=1) as file,
+        io.TextIOWrapper(_Log(path, "a"), "utf-8", "replace", write_through=True) as file,
         replaced(logging.getLogger("ray"), "handlers", [logging.StreamHandler(file)]),
         contextlib.redirect_stdout(file),
     ):

@@ -4,9 +4,10 @@ import contextlib
 import secrets
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 
 import ray
-from ray._private import ray_constants, utils
+from ray._private import ray_constants, services, utils
 from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
@@ -41,6 +42,8 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
             tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True)
         )
         stack.enter_context(environment(variables))
+        # Its native handler would answer SIGTERM with a stack trace, and abort 3 s later.
+        stack.enter_context(replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True))
         # Ray read these two from the environment when it was imported.
         stack.enter_context(replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))
         stack.enter_context(replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
@@ -53,6 +56,8 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
             # One machine needs no autoscaler, and workers write their own logs.
             replaced(Node, "start_monitor", _skip),
             replaced(Node, "start_log_monitor", _skip),
+            # A signal to our whole process group must not end Ray, which would end us with it.
+            replaced(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)),
             # The process's signal handlers are its owner's business.
             replaced(utils, "set_sigterm_handler", _skip),
         ):

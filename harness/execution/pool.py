@@ -11,14 +11,14 @@ import ray
 from ray import tune
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from harness.errors import RunFailed
+from harness.errors import RunFailed, one_line
 from harness.execution.environment import environment
 from harness.execution.mailbox import Mailbox, Ticket
 from harness.execution.messages import Abandoned, Claim, Letter
 from harness.execution.worker import Worker
 
 POLL_SECONDS = 0.1
-CLOSE_SECONDS = 3.0
+CLOSE_SECONDS = 1.5
 DIED = "the worker process died: it exited, crashed or ran out of memory"
 TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -60,13 +60,14 @@ class Pool:
         self._thread = threading.Thread(target=self._fit, args=[tuner], daemon=True)
         self._thread.start()
 
-    def exchange(
-        self, replies: dict[Ticket, Any], wait: float = POLL_SECONDS
-    ) -> list[tuple[Ticket, Letter]]:
+    def exchange(self, replies: dict[Ticket, Any]) -> list[tuple[Ticket, Letter]]:
         """Send replies to earlier letters, and fetch new ones."""
         if not self.is_alive:
             raise RunFailed(f"Ray Tune stopped early: {self._tune_error or 'no worker started'}")
-        letters = ray.get(self._mailbox.exchange.remote(replies, wait))
+        try:
+            letters = ray.get(self._mailbox.exchange.remote(replies, POLL_SECONDS))
+        except ray.exceptions.RayError as error:
+            raise RunFailed(f"Ray stopped under the run: {one_line(error)}") from error
         for _, letter in letters:
             if isinstance(letter, Claim):
                 self._actors[letter.worker] = letter.actor

@@ -1,7 +1,7 @@
 """How long Ray and its workers live: for one run, or for all the runs of a `session`."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from harness.execution.crew import Crew, Employer
@@ -48,7 +48,11 @@ def session(cpus: int | None = None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def hire_crew(
-    workers: int, cpus_each: int, journal: Journal, logs: Path, show: Callable[[Tally], None]
+    workers: int,
+    cpus_each: int,
+    journal: Journal,
+    logs: Path,
+    watchers: Sequence[Callable[[Tally], None]],
 ) -> Iterator[Crew]:
     with (
         deferred_signals() as signals,
@@ -56,7 +60,7 @@ def hire_crew(
         session(workers * cpus_each),
     ):
         crew = _open_sessions[-1].crew_of(workers, cpus_each)
-        crew.employer = Employer(journal, logs.resolve(), signals, show)
+        crew.employer = Employer(journal, logs.resolve(), signals, watchers)
         try:
             yield crew
         finally:

@@ -16,6 +16,7 @@ from harness.results.saved_model import CARD
 from harness.results.text import to_csv
 
 LOGS = "logs"
+REFRESH_SECONDS, REFRESH_SHARE = 5.0, 0.02
 
 
 def create_folder(out: Path | None, task_name: str) -> Path:
@@ -46,9 +47,8 @@ def write_extras(run: Run) -> None:
 
 
 def write_views(run: Run) -> None:
-    for name, table in {"leaderboard": run.leaderboard, "final": run.final}.items():
-        write_table(run.path / name, table)
-    replace_file(run.path / "history.parquet", run.history.to_parquet(index=False))
+    write_search_tables(run)
+    write_table(run.path / "final", run.final)
     for trial_id, log in run.failure_logs().items():
         (run.path / LOGS / f"trial-{trial_id}.log").write_text(log, encoding="utf-8")
     write_extras(run)
@@ -59,6 +59,24 @@ def write_views(run: Run) -> None:
         (run.path / MODEL_FOLDER).mkdir()
         for name, content in model.items():
             replace_file(run.path / MODEL_FOLDER / name, content)
+
+
+class TableRefresher:
+    """Rewrites the tables now and then while a run goes on, in a small share of its time."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._due = run, time.monotonic() + REFRESH_SECONDS
+
+    def refresh_if_due(self, progress: object) -> None:
+        if (started := time.monotonic()) >= self._due:
+            write_search_tables(self._run)
+            now = time.monotonic()
+            self._due = now + max(REFRESH_SECONDS, (now - started) / REFRESH_SHARE)
+
+
+def write_search_tables(run: Run) -> None:
+    write_table(run.path / "leaderboard", run.leaderboard)
+    replace_file(run.path / "history.parquet", run.history.to_parquet(index=False))
 
 
 def write_table(stem: Path, table: pd.DataFrame | None) -> None:
