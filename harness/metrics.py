@@ -5,12 +5,12 @@ classes the second's alone. A NaN among the predictions gives NaN.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-Scorer = Callable[[ArrayLike, ArrayLike], float]
+Scorer = TypeVar("Scorer")
 SMALLEST_PROBABILITY = 1e-7
 
 
@@ -20,25 +20,40 @@ def needs_probabilities(scorer: Any) -> Any:
     return scorer
 
 
+def _judged(mode: str, low: float | None, high: float | None) -> Callable[[Scorer], Scorer]:
+    """Record which way is better, and the range that an interval cannot leave."""
+
+    def mark(scorer: Scorer) -> Scorer:
+        vars(scorer).update(mode=mode, bounds=(low, high))
+        return scorer
+
+    return mark
+
+
+@_judged("min", 0, None)
 def mse(actual: ArrayLike, predicted: ArrayLike) -> float:
     actual, predicted = _paired(actual, predicted)
     return float(np.mean((predicted - actual) ** 2))
 
 
+@_judged("min", 0, None)
 def rmse(actual: ArrayLike, predicted: ArrayLike) -> float:
     return mse(actual, predicted) ** 0.5
 
 
+@_judged("min", 0, None)
 def mae(actual: ArrayLike, predicted: ArrayLike) -> float:
     actual, predicted = _paired(actual, predicted)
     return float(np.mean(np.abs(predicted - actual)))
 
 
+@_judged("max", None, 1)
 def r2(actual: ArrayLike, predicted: ArrayLike) -> float:
     spread = float(np.var(np.asarray(actual, dtype=float)))
     return 1 - mse(actual, predicted) / spread if spread else np.nan
 
 
+@_judged("min", 0, 1)
 def smape(actual: ArrayLike, forecast: ArrayLike) -> float:
     """The mean of |forecast - actual| / (|actual| + |forecast|), with 0/0 as 0. It lies in 0..1.
 
@@ -49,6 +64,7 @@ def smape(actual: ArrayLike, forecast: ArrayLike) -> float:
     return float(np.mean(np.abs(forecast - actual) / np.where(size == 0, 1, size)))
 
 
+@_judged("max", 0, 1)
 def forecast_accuracy(actual: ArrayLike, forecast: ArrayLike) -> float:
     """1 minus the mean SMAPE over the outputs."""
     return 1 - smape(actual, forecast)
@@ -63,11 +79,13 @@ def log_accuracy_ratio(actual: ArrayLike, forecast: ArrayLike) -> float:
 
 
 @needs_probabilities
+@_judged("max", 0, 1)
 def accuracy(actual: ArrayLike, probability: ArrayLike) -> float:
     return float(np.mean(_hits(*_classes(actual, probability))))
 
 
 @needs_probabilities
+@_judged("max", 0, 1)
 def balanced_accuracy(actual: ArrayLike, probability: ArrayLike) -> float:
     """The mean over the classes of the share of each that is found."""
     labels, shares = _classes(actual, probability)
@@ -76,6 +94,7 @@ def balanced_accuracy(actual: ArrayLike, probability: ArrayLike) -> float:
 
 
 @needs_probabilities
+@_judged("min", 0, None)
 def log_loss(actual: ArrayLike, probability: ArrayLike) -> float:
     labels, shares = _classes(actual, probability)
     of_label = shares[np.arange(len(labels)), labels]
@@ -83,6 +102,7 @@ def log_loss(actual: ArrayLike, probability: ArrayLike) -> float:
 
 
 @needs_probabilities
+@_judged("max", 0, 1)
 def auc(actual: ArrayLike, probability: ArrayLike) -> float:
     """The area under the ROC curve. Beyond two classes, the mean of each against the rest."""
     labels, shares = _classes(actual, probability)

@@ -22,8 +22,9 @@ RAY_FIRST = """
     def square(config):
         return {"loss": config["x"] ** 2}
 
-    for _ in range(2):
-        print(len(harness.run(square, trials=3).leaderboard))
+    print(len(harness.run(square, trials=3, quiet=True).leaderboard))
+    with harness.session():
+        print(len(harness.run(square, trials=3, quiet=True).leaderboard))
 """
 # Ray would pick this address, which leads nowhere, if it looked for the machine's own.
 NETWORK = """
@@ -76,7 +77,7 @@ def test_a_run_uses_loopback_alone_even_with_ray_imported_first(write, tmp_path)
         capture_output=True,
         text=True,
     )
-    assert done.stdout.split() == ["3", "3"], done.stderr
+    assert (done.stdout, done.stderr) == ("3\n3\n", "")
 
     calls = trace.read_text().splitlines()
     address = re.compile(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"')

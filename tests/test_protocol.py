@@ -2,12 +2,17 @@
 
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import SGDRegressor
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 import harness
 from harness.results.model_files import to_skops
@@ -128,3 +133,23 @@ def test_predict_names_what_is_wrong_and_loads_no_foreign_code(sweep):
     (run.path / "model/preprocess.skops").write_bytes(to_skops(FunctionTransformer(os.system)))
     with pytest.raises(harness.InputError, match=r"would run code from posix\.system"):
         harness.predict(run, X)
+
+
+@pytest.mark.parametrize(
+    "model", [SVC(), KNeighborsClassifier(), DecisionTreeClassifier()], ids=str
+)
+def test_any_class_labels_go_in_and_come_back_out(sweep, model):
+    labels = np.array(["emu", "cat", "dog"])[np.digitize(X["a"], [-0.5, 0.5])]
+    options = {"data": lambda: (X, labels), "scorer": harness.metrics.accuracy, "seeds": 2}
+    define = harness.task(space={}, metric="accuracy", mode="max", **options)
+    run = sweep(
+        define(lambda config, split: {"model": clone(model).fit(split.x_train, split.y_train)})
+    )
+    assert 0.8 < run.final["test_mean"][0] <= run.final["test_high"][0] <= 1
+    predicted = harness.predict(run, X[100:])["prediction"]
+    assert (predicted == pd.Series(labels)[100:]).mean() > 0.8
+
+
+def test_a_mode_that_contradicts_the_scorer_is_refused():
+    with pytest.raises(harness.InputError, match="would pick the worst"):
+        replace(make_task(), mode="max")

@@ -121,6 +121,13 @@ def test_imbalance_groups_time_and_copies_shape_the_folds():
         ({}, {"increasing": "colour"}, "does not hold numbers"),
         ({}, {"increasing": "size", "models": "mlp"}, "mlp cannot obey"),
         ({}, {"metric": "rsme"}, "did you mean 'rmse'"),
+        ({}, {"test": mixed_table()}, "240 of its 240 rows are training rows"),
+        (
+            {},
+            {"test": mixed_table(50), "group": "colour"},
+            "the colour 'blue' is among the training",
+        ),
+        ({}, {"increasing": "size", "drop": "size"}, "both dropped and used"),
         ({}, {"time": "colour"}, "--time needs dates or numbers"),
     ],
 )

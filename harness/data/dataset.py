@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -47,6 +47,17 @@ class Dataset:
     @property
     def rows(self) -> int:
         return count_rows(self.x)
+
+    def with_numbered_classes(self) -> "Dataset":
+        """`y` as 0, 1, 2 and so on, with the labels in `classes`."""
+        if self.classes is not None:
+            return self
+        classes = pd.Index(np.unique(self.y))
+        y = classes.get_indexer(np.ravel(self.y))
+        y_test = None if self.y_test is None else classes.get_indexer(np.ravel(self.y_test))
+        if y_test is not None and (y_test < 0).any():
+            raise InputError("y_test holds a class that y does not")
+        return replace(self, y=y, y_test=y_test, classes=classes.tolist())
 
     def digest(self) -> str:
         digest = hashlib.sha256()

@@ -106,7 +106,11 @@ class ValidateOnTest(Validation):
 
 
 def _split(splitter: Any, dataset: "Dataset") -> Folds:
-    return list(splitter.split(dataset.x, dataset.y, dataset.groups))
+    try:
+        return list(splitter.split(dataset.x, dataset.y, dataset.groups))
+    except ValueError as error:
+        units = "rows" if dataset.groups is None else "groups"
+        raise InputError(f"too few {units} to fill the folds and the test set ({error})") from None
 
 
 def _cut_in_time(dataset: "Dataset", shares: list[float]) -> Folds:

@@ -37,6 +37,10 @@ def load_data(task: Task, options: Options, settings: Mapping[str, Parameter]) -
             if not isinstance(loaded, Dataset):
                 kind = type(loaded).__name__
                 raise InputError(f"the loader must return (x, y) or a Dataset, not a {kind}")
+            if getattr(task.scorer, "__module__", None) == "harness.metrics" and hasattr(
+                task.scorer, "needs_probabilities"
+            ):
+                loaded = loaded.with_numbered_classes()
             return seal_test_rows(loaded, task.validation, task.test_size, options.seed)
 
 

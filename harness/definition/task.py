@@ -64,6 +64,8 @@ class Task:
     def __post_init__(self) -> None:
         if self.mode not in ("min", "max"):
             raise InputError(f"mode must be 'min' or 'max', not {self.mode!r}")
+        if getattr(self.scorer, "mode", self.mode) != self.mode:
+            raise InputError(f"mode={self.mode!r} would pick the worst model by this scorer")
         if not isinstance(self.metric, str):
             raise InputError(f"metric must be a name, not {self.metric!r}")
         if not isinstance(self.space, Mapping | str | os.PathLike | FromData | Callable):
@@ -83,7 +85,7 @@ class Task:
         if self.data is not None and not callable(self.data):
             raise InputError("data must be a function that loads the data, as in `lambda: (x, y)`")
         if not isinstance(self.validation, Validation | None):
-            raise InputError(f"validation cannot be {self.validation!r}; try harness.Holdout(0.2)")
+            raise InputError(f"validation cannot be {self.validation!r}; try harness.KFold(5)")
         if self.data is None and (self.scorer or isinstance(self.space, FromData)):
             raise InputError("scorer= and FromData need data=")
         self._check_signature()

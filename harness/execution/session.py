@@ -1,6 +1,7 @@
 """How long Ray and its workers live: for one run, or for all the runs of a `session`."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -38,12 +39,17 @@ def session(cpus: int | None = None) -> Iterator[None]:
     if _open_sessions:
         yield
         return
-    with local_ray(cpus), _Session() as opened:
-        _open_sessions.append(opened)
-        try:
-            yield
-        finally:
-            _open_sessions.pop()
+    running = contextlib.ExitStack()
+    try:
+        with ray_output_to(Path(os.devnull)):
+            running.enter_context(local_ray(cpus))
+        _open_sessions.append(running.enter_context(_Session()))
+        running.callback(_open_sessions.pop)
+        yield
+    finally:
+        # Tune takes the end of its workers for a fault.
+        with ray_output_to(Path(os.devnull)):
+            running.close()
 
 
 @contextlib.contextmanager

@@ -91,6 +91,7 @@ class Stages:
         worker_seconds = self._budget.seconds and self._budget.seconds_left() * self._workers
         final = {
             "finalists": choosing.describe_finalists(plan, rows, values, worker_seconds),
+            "bounds": getattr(plan.task.scorer, "bounds", None),
             "test_units": _test_units(data.y_test, data.groups_test),
         }
         self._journal.describe(final=final)

@@ -14,6 +14,8 @@ from harness.results.folder import replace_file, write_table
 from harness.results.run import RunReference, open_run
 from harness.results.text import escape_markdown, to_markdown, to_terminal
 
+HOW_TO_READ = "Validation picks each winner. Ranks are by test score where every entrant has one."
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -36,7 +38,7 @@ class Comparison:
 
     def __str__(self) -> str:
         shown = self.table.drop(columns="run").dropna(axis=1, how="all")
-        return "\n".join([to_terminal(shown), *self.lines]).rstrip()
+        return "\n".join([to_terminal(shown), HOW_TO_READ, *self.lines])
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -51,7 +53,11 @@ class Comparison:
         if self.across:
             charts.insert(0, _critical_difference_chart(self.across))
         page = render(
-            "comparison.html", lines=self.lines, table=table_data(self.table), charts=charts
+            "comparison.html",
+            lines=self.lines,
+            note=HOW_TO_READ,
+            table=table_data(self.table),
+            charts=charts,
         )
         replace_file(folder / "comparison.html", page)
 

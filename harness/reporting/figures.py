@@ -33,10 +33,11 @@ def trace(x: Any, y: Any, name: str, mode: str = "markers", **style: Any) -> dic
 
 def intervals(names: Any, table: pd.DataFrame, title: str, metric: str) -> Figure:
     """A dot for each row's `test_mean`, with a bar from `test_low` to `test_high`."""
-    half = {"array": plain((table["test_high"] - table["test_low"]) / 2), "thickness": 1.5}
+    above, below = table["test_high"] - table["test_mean"], table["test_mean"] - table["test_low"]
+    bar = {"array": plain(above), "arrayminus": plain(below), "symmetric": False, "thickness": 1.5}
     colours = [COLOURS["accent"], *[COLOURS["completed"]] * (len(table) - 1)]
     dots = trace(
-        table["test_mean"], names, "test", error_x=half, marker={"color": colours, "size": 9}
+        table["test_mean"], names, "test", error_x=bar, marker={"color": colours, "size": 9}
     )
     return figure(
         title, f"test {metric}", "", [dots], y={"autorange": "reversed", "type": "category"}
@@ -63,7 +64,13 @@ def learning_curves(board: pd.DataFrame, history: pd.DataFrame, metric: str) -> 
     cuts = groups["pruned"].groupby("trial_id").last()
     crosses = {"symbol": "x", "size": 6, "color": "#555"}
     traces.append(trace(cuts["step"], cuts[column], "cut by ASHA", marker=crosses))
-    return figure("Learning curves", "step", metric, traces, y=_score_axis(curves[column]))
+    return figure(
+        "Learning curves",
+        "step",
+        metric,
+        traces,
+        y=_score_axis(curves[column], board["score"].iloc[0]),
+    )
 
 
 def best_over_time(board: pd.DataFrame, metric: str, mode: str) -> Figure:
@@ -73,7 +80,11 @@ def best_over_time(board: pd.DataFrame, metric: str, mode: str) -> Figure:
     line = {"shape": "hv", "color": COLOURS["completed"]}
     steps = trace(done["ended_at"][changed], best[changed], "best", "lines+markers", line=line)
     return figure(
-        "Best score against time", "seconds of search", metric, [steps], y=_score_axis(best)
+        "Best score against time",
+        "seconds of search",
+        metric,
+        [steps],
+        y=_score_axis(best, best.iloc[-1]),
     )
 
 
@@ -87,7 +98,9 @@ def score_against(board: pd.DataFrame, column: str, name: str, metric: str, log:
         names = [f"trial {trial_id}" for trial_id in own["trial_id"]]
         traces.append(trace(x, own["score"], status, text=names, marker={"color": COLOURS[status]}))
     x_axis = {"type": "category" if not is_number else "log" if log else "linear"}
-    return figure(name, name, metric, traces, x=x_axis, y=_score_axis(shown["score"]))
+    return figure(
+        name, name, metric, traces, x=x_axis, y=_score_axis(shown["score"], shown["score"].iloc[0])
+    )
 
 
 def score_against_cost(board: pd.DataFrame, metric: str, mode: str) -> Figure:
@@ -127,8 +140,14 @@ def _sample(board: pd.DataFrame, most: int) -> pd.DataFrame:
     return board.iloc[[*range(most // 3), *rest]]
 
 
-def _score_axis(scores: pd.Series) -> dict[str, Any]:
-    """Logarithmic where a few bad scores would flatten the rest."""
+def _score_axis(scores: pd.Series, best: float) -> dict[str, Any]:
+    """Keeps a few bad scores from flattening the rest. A double click shows them all."""
     scores = scores[np.isfinite(scores.astype(float))]
-    is_wide = len(scores) and scores.min() > 0 and scores.max() > 20 * scores.min()
-    return {"type": "log"} if is_wide else {}
+    low, high = scores.quantile([0.25, 0.75])
+    if scores.min() > 0 and high > 10 * scores.min():
+        return {"type": "log"}
+    usual = scores[scores.between(low - 5 * (high - low), high + 5 * (high - low))]
+    if len(usual) == len(scores) or low == high:
+        return {}
+    low, high = min(usual.min(), best), max(usual.max(), best)
+    return {"range": plain([low - (high - low) / 20, high + (high - low) / 20])}

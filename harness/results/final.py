@@ -96,6 +96,8 @@ def final_table(db: sqlite3.Connection) -> pd.DataFrame | None:
     table["verdict"] = table["trial_id"].map(judged)
     extra = [name for name in tests if name not in COLUMNS]
     table = table.reindex(columns=[*COLUMNS, *extra]).astype(COLUMNS)
+    bounds = facts["final"].get("bounds") or (None, None)
+    table[["test_low", "test_high"]] = table[["test_low", "test_high"]].clip(*bounds)
     params = params_table(db, ids).add_prefix(PARAM_PREFIX)
     return pd.concat([table.drop(columns="error"), params, table["error"]], axis=1)
 

@@ -30,10 +30,10 @@ def findings(run: Run, board: pd.DataFrame) -> list[str]:
         lines = [f"No winner: every finalist broke when rerun ({final['error'][0]})."]
     else:
         lines = [f"Winner: trial {final['trial_id'][0]}{spelt}.", *_final_lines(final, info)]
-    if info["options"]["trials"] > 1 and (bounds := _at_bounds(searched, info["space"])):
+    if len(board) > 1 and (bounds := _at_bounds(searched, info["space"])):
         lines.append(f"At a bound of the space, so try a wider one: {', '.join(bounds)}.")
     if looks := info.get("earlier_test_scorings"):
-        lines.append(f"The test rows were scored {looks} time(s) before this run was extended.")
+        lines.append(f"Times that the test rows were scored before this run grew: {looks}.")
     if problem := info.get("model_not_saved"):
         lines.append(f"The model could not be saved: {problem}")
     lines += [f"{name}: {number(value)}" for name, value in info.get("summary", {}).items()]

@@ -12,10 +12,15 @@ import numpy as np
 from harness.errors import InputError
 
 KERAS_FILE, SKOPS_FILE = "model.keras", "model.skops"
-# Beyond what skops trusts by itself: the plain containers that built-in models are made of.
+# Beyond what skops trusts by itself: the plain containers that common models are made of.
 TRUSTED = (
     "numpy.dtype",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.metrics._dist_metrics.ManhattanDistance64",
     "sklearn.model_selection._split.KFold",
+    "sklearn.neighbors._ball_tree.BallTree",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.tree._tree.Tree",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "harness.estimators.trees.Tree",
     "harness.estimators.encoding.TableEncoder",
@@ -31,6 +36,12 @@ def predictions(model: Any, x: Any, probabilities: bool = False) -> np.ndarray:
     elif probabilities and hasattr(model, "predict_proba"):
         outputs = np.asarray(model.predict_proba(x))
         outputs = outputs[:, 1] if outputs.shape[1] == 2 else outputs
+    elif probabilities and hasattr(model, "decision_function"):
+        # Not calibrated, but in the right order, which is all that accuracy and AUC need.
+        from scipy.special import expit, softmax
+
+        margins = np.asarray(model.decision_function(x))
+        outputs = expit(margins) if margins.ndim == 1 else softmax(margins, axis=1)
     else:
         outputs = np.asarray(model.predict(x))
     return outputs[:, 0] if outputs.shape[1:] == (1,) else outputs
@@ -66,7 +77,8 @@ def from_skops(path: Path, trust: Collection[str]) -> Any:
     if foreign := [name for name in types if name not in (*TRUSTED, *trust)]:
         raise InputError(
             f"{path} would run code from {', '.join(foreign)}. "
-            "If you trust where it came from, name each with --trust."
+            f"If you trust where it came from, pass --trust {' --trust '.join(foreign)}, "
+            f"or from Python trust={foreign}."
         )
     return skops.io.load(path, trusted=types)
 

@@ -19,6 +19,8 @@ class Run:
     """Reads the journal on each access, so it keeps up with a run that is still going."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"expected a run folder, not {path!r:.60}; pass each as an argument")
         self.path = Path(path).expanduser()
         with reading(self.path):
             pass

@@ -53,8 +53,11 @@ def profile_table(
 
     table = read_table(data, keep=keep, **reading)
     _columns(drop, header)
-    if name_key(target) in unwanted:
-        raise InputError(f"the target {target!r} cannot be dropped")
+    for name in filter(
+        None, [target, group, time, *split_names(increasing), *split_names(decreasing)]
+    ):
+        if name_key(name) in unwanted:
+            raise InputError(f"{name!r} is both dropped and used by another option")
     goal = Target.of(table[find_column(target, table)], metric)
     group, time = (name and find_column(name, table) for name in (group, time))
     table, y, decisions = _labelled(table, goal)
@@ -77,11 +80,9 @@ def profile_table(
     x = table[list(kinds)]
     rows = {"classes": goal.classes, **_grouping(table, x, group, time, decisions)}
     if test is not None:
-        wanted = set(map(name_key, [*kinds, goal.name]))
-        held_out = read_table(test, keep=lambda name: name_key(name) in wanted, **reading)
-        held_out = select_columns(held_out, [*kinds, goal.name])
-        held_out, y_test, notes = _labelled(held_out, goal)
+        held_out, y_test, notes = _test_rows(test, table, list(kinds), goal, group, reading)
         rows |= {"x_test": held_out[list(kinds)], "y_test": y_test}
+        rows["groups_test"] = group and pd.factorize(as_labels(held_out[group]))[0]
         decisions += [f"In the test file: {note}" for note in notes]
     decisions = [goal.describe(y), _describe_columns(kinds, len(y)), *decisions, *warnings]
     return Profile(Dataset(x, y, **rows), goal, kinds, monotonicity, decisions, warnings)
@@ -106,14 +107,38 @@ def _labelled(table: pd.DataFrame, goal: Target) -> tuple[pd.DataFrame, np.ndarr
     y = goal.encode(table[goal.name])
     missing = int(table[goal.name].isna().sum())
     counts = {
-        "with no target": missing,
-        f"whose class has under {MIN_CLASS_ROWS} training rows"
+        "for having no target": missing,
+        f"for a class with under {MIN_CLASS_ROWS} training rows"
         if goal.classes
-        else "at infinity": (y.isna().sum() - missing),
+        else "for an infinite target": (y.isna().sum() - missing),
     }
-    notes = [f"Left out {count} rows {why}." for why, count in counts.items() if count]
+    notes = [f"Rows left out {why}: {count}." for why, count in counts.items() if count]
     labels = y.dropna().to_numpy(int if goal.classes else float)
     return table[y.notna()].reset_index(drop=True), labels, notes
+
+
+def _test_rows(
+    source: Any,
+    training: pd.DataFrame,
+    features: list[str],
+    goal: Target,
+    group: str | None,
+    reading: dict[str, Any],
+) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
+    """Refuses rows that would flatter every model."""
+    names = [*features, goal.name, *filter(None, [group])]
+    wanted = set(map(name_key, names))
+    table = read_table(source, keep=lambda name: name_key(name) in wanted, **reading)
+    try:
+        table = select_columns(table, names)
+    except InputError as error:
+        raise InputError(f"--test: {error}") from None
+    if group and (shared := set(as_labels(table[group])) & set(as_labels(training[group]))):
+        raise InputError(f"--test: the {group} {min(shared)!r} is among the training rows too")
+    seen, new = (pd.util.hash_pandas_object(t[features], index=False) for t in (training, table))
+    if seen.nunique() > MOSTLY_DISTINCT * len(seen) and new.isin(seen).mean() > MOSTLY_DISTINCT:
+        raise InputError(f"--test: {new.isin(seen).sum()} of its {len(new)} rows are training rows")
+    return _labelled(table, goal)
 
 
 def _monotonicity(
@@ -134,6 +159,10 @@ def _grouping(
 ) -> dict[str, Any]:
     if time and kind_of(table[time]) not in ("date", "number"):
         raise InputError(f"--time needs dates or numbers, and {time!r} holds text")
+    if group and time:
+        raise InputError("--group and --time cannot be combined; choose one")
+    if group:
+        notes.append(f"Left out {group!r}: it names the groups.")
     if group or time:
         groups = group and pd.factorize(as_labels(table[group]))[0]
         return {"groups": groups, "times": table[time] if time else None}

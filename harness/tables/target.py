@@ -10,9 +10,9 @@ from harness import metrics
 from harness.data.columns import as_labels, as_numbers, kind_of
 from harness.errors import InputError, unknown
 
-# For each metric, whether lower or higher is better.
-REGRESSION = {"rmse": "min", "mae": "min", "mse": "min", "r2": "max", "smape": "min"}
-CLASSIFICATION = {"log_loss": "min", "accuracy": "max", "balanced_accuracy": "max", "auc": "max"}
+REGRESSION = ("rmse", "mae", "mse", "r2", "smape")
+CLASSIFICATION = ("log_loss", "accuracy", "balanced_accuracy", "auc")
+FEW_VALUES = 10
 MAX_CLASSES = 100
 # One to test on, and three so that every fold of two or more trains on the class.
 MIN_CLASS_ROWS = 4
@@ -29,7 +29,7 @@ class Target:
     def of(cls, column: pd.Series, metric: str | None) -> "Target":
         name, kind, present = str(column.name), kind_of(column), column.dropna()
         if metric not in (None, *REGRESSION, *CLASSIFICATION):
-            raise InputError(unknown("metric", metric, REGRESSION | CLASSIFICATION))
+            raise InputError(unknown("metric", metric, REGRESSION + CLASSIFICATION))
         if kind == "date":
             raise InputError(f"the target {name!r} holds dates; it must be numbers or classes")
         distinct = present.nunique() if kind == "number" else as_labels(present).nunique()
@@ -47,7 +47,7 @@ class Target:
 
     @property
     def mode(self) -> str:
-        return (REGRESSION | CLASSIFICATION)[self.metric]
+        return getattr(metrics, self.metric).mode
 
     def encode(self, column: pd.Series) -> pd.Series:
         """Numbers, or class numbers. NaN where the value is missing or of no known class."""
@@ -62,7 +62,9 @@ class Target:
 
     def describe(self, y: np.ndarray) -> str:
         if self.classes is None:
-            return f"Regression on {self.name!r}, scored by {self.metric}."
+            line, values = f"Regression on {self.name!r}, scored by {self.metric}.", len(set(y))
+            hint = f" If its {values} values are classes, pass --metric log_loss."
+            return line + hint if values <= FEW_VALUES else line
         count, rarest = len(self.classes), np.bincount(y).min() / len(y)
         kind = "Binary" if count == 2 else f"Multi-class ({count} classes)"
         line = f"{kind} classification of {self.name!r}, scored by {self.metric}."
