@@ -18,7 +18,6 @@ from harness.execution.messages import Abandoned, Claim, Letter
 from harness.execution.worker import Worker
 
 POLL_SECONDS = 0.1
-CLOSE_SECONDS = 1.5
 DIED = "the worker process died: it exited, crashed or ran out of memory"
 TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -86,7 +85,8 @@ class Pool:
         self._closing.set()
         for actor in (*self._actors.values(), self._mailbox):
             ray.kill(actor)
-        self._thread.join(CLOSE_SECONDS)
+        # Tune bounds its own clean-up, and shutting Ray down under it would crash the process.
+        self._thread.join()
 
     def _report_death(self, worker: str) -> None:
         # Waiting for the reply puts this letter ahead of the restarted worker's first.
