@@ -10,7 +10,6 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -21,7 +20,7 @@ from benchmarks import soak_tasks
 
 KILLS = ("SIGINT", "SIGTERM", "SIGKILL", "worker")
 CASES = list(itertools.product(("plain", "packed", "folded"), ("none", "asha")))
-TRIALS_PER_KILL = 5
+TRIALS_PER_KILL = 9
 VARYING = ["seconds", "ended_at", "node"]
 LINGER_SECONDS = 10
 
@@ -126,10 +125,9 @@ def soak(task: str, scheduler: str, kills: list[str], seed: int = 0) -> Soak:
     return case
 
 
-def main(kills_per_case: int = 18) -> None:
+def main(kills_per_case: int = 17) -> None:
     kills = list(itertools.islice(itertools.cycle(KILLS), kills_per_case))
-    with ThreadPoolExecutor(2) as threads:
-        cases = list(threads.map(lambda n: soak(*CASES[n], kills, n), range(len(CASES))))
+    cases = [soak(*case, kills, seed) for seed, case in enumerate(CASES)]
     landed = sum((case.landed for case in cases), Counter[str]())
     print(f"  {landed.total()} kills {dict(landed)}: no result lost or repeated")
     print(f"  slowest stop after SIGINT or SIGTERM: {max(c.slowest_stop for c in cases):.1f} s")

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from harness.errors import Interrupted
 from harness.execution.crew import Crew, Employer
 from harness.execution.environment import deferred_signals, ray_output_to
 from harness.execution.local_ray import local_ray
@@ -65,6 +66,8 @@ def hire_crew(
         ray_output_to(logs / "ray.log"),
         session(workers * cpus_each),
     ):
+        if signals:
+            raise Interrupted("interrupted", signals[0])
         crew = _open_sessions[-1].crew_of(workers, cpus_each)
         crew.employer = Employer(journal, logs.resolve(), signals, watchers)
         try:

@@ -85,7 +85,7 @@ def _luck_line(winner: pd.Series, info: dict[str, Any]) -> str:
     if searched == rerun:
         return f"Its validation score, {searched:.4g}, does not depend on the seed."
     luck = (rerun - searched) * (1 if info["mode"] == "min" else -1)
-    outcome = f"{luck:.2g} of that was luck" if luck > 0 else "none of that was luck"
+    outcome = f"{luck:.3g} of that was luck" if luck > 0 else "none of that was luck"
     return f"It scored {searched:.4g} in the search and {rerun:.4g} on fresh seeds: {outcome}."
 
 
