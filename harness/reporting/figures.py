@@ -15,7 +15,12 @@ MAX_POINTS, MAX_CURVES, MAX_CURVE_STEPS = 1500, 150, 200
 
 def figure(title: str, x: str, y: str, traces: list[Any], /, **axes: dict[str, Any]) -> Figure:
     layout = {
-        f"{axis}axis": {"title": {"text": label(name)}, "automargin": True, **axes.get(axis, {})}
+        f"{axis}axis": {
+            "title": {"text": label(name)},
+            "automargin": True,
+            "exponentformat": "e",
+            **axes.get(axis, {}),
+        }
         for axis, name in (("x", x), ("y", y))
     }
     return {"title": title, "data": traces, "layout": layout}

@@ -13,6 +13,8 @@ BEST_SHARE = 0.2
 
 def importances(ranked: pd.DataFrame, names: Sequence[str]) -> pd.Series | None:
     """Shares that sum to 1. Ranks stand in for scores, so that pruned trials count as worse."""
+    # A branch that hardly any good trial takes would get a large share by chance.
+    names = [name for name in names if pd.notna(ranked[PARAM_PREFIX + name].iloc[0])]
     if len(ranked) < MIN_TRIALS or len(names) < 2:
         return None
     import optuna

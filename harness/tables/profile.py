@@ -169,7 +169,7 @@ def _grouping(
     rows, distinct = pd.factorize(pd.util.hash_pandas_object(x, index=False))
     if not MOSTLY_DISTINCT * len(x) < len(distinct) < len(x):
         return {}
-    notes.append(f"{len(x) - len(distinct)} rows repeat another's features; copies stay together.")
+    notes.append(f"Copies of another row, which stay with it: {len(x) - len(distinct)}.")
     return {"groups": rows}
 
 
