@@ -117,6 +117,8 @@ class Soak:
 
 
 def soak(task: str, scheduler: str, kills: list[str], seed: int = 0) -> Soak:
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:
         case = Soak(Path(folder), task, scheduler, TRIALS_PER_KILL * (len(kills) + 4), seed)
         for kill in kills:
@@ -125,7 +127,7 @@ def soak(task: str, scheduler: str, kills: list[str], seed: int = 0) -> Soak:
     return case
 
 
-def main(kills_per_case: int = 17) -> None:
+def main(kills_per_case: int = 18) -> None:
     kills = list(itertools.islice(itertools.cycle(KILLS), kills_per_case))
     cases = [soak(*case, kills, seed) for seed, case in enumerate(CASES)]
     landed = sum((case.landed for case in cases), Counter[str]())
