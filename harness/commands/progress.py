@@ -25,27 +25,28 @@ def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callable
     console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
     console.print(printable(heading), soft_wrap=True)
     redraws = console.is_interactive or console.is_jupyter
-    latest = Tally(SEARCH.stage, plan.trials, plan.task.mode)
-    shown_at = time.monotonic()
+    stage, shown_at = SEARCH.stage, time.monotonic()
 
-    def line() -> Text:
-        return Text(printable(describe_progress(latest, plan.task.metric)))
+    def describe(tally: Tally) -> Text:
+        return Text(printable(describe_progress(tally, plan.task.metric)))
 
+    # Taken at each commit, since a tally also counts what is not yet on disk.
+    line = describe(Tally(stage, plan.trials, plan.task.mode))
     live = Live(
-        line(), console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+        line, console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
     )
 
     def draw() -> None:
         if redraws:
-            live.update(line(), refresh=True)
+            live.update(line, refresh=True)
         else:
-            console.print(line(), soft_wrap=True)
+            console.print(line, soft_wrap=True)
 
     def show(tally: Tally) -> None:
-        nonlocal latest, shown_at
-        if tally.stage != latest.stage:
-            console.print(line(), soft_wrap=True)
-        latest = tally
+        nonlocal line, stage, shown_at
+        if tally.stage != stage:
+            console.print(line, soft_wrap=True)
+        line, stage = describe(tally), tally.stage
         if time.monotonic() - shown_at >= (REDRAW_SECONDS if redraws else LOG_LINE_SECONDS):
             shown_at = time.monotonic()
             draw()

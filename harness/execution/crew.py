@@ -1,5 +1,6 @@
 """The driver's loop: answer the workers' letters until every trial of a stage has ended."""
 
+import sqlite3
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -64,7 +65,7 @@ class Crew:
         """Run rounds that share a job and a tally, the earlier ones first."""
         job, tally = ray.put(dispatchers[0].job), dispatchers[0].tally
         self._fatal = None
-        ending: tuple[Status, str | None] = Status.INTERRUPTED, None
+        ending: tuple[Status, str | None] | None = Status.INTERRUPTED, None
         try:
             while tally.remaining and not out_of_time():
                 if self.employer.signals:
@@ -81,13 +82,19 @@ class Crew:
                 for dispatcher in dispatchers:
                     dispatcher.check_hope()
             ending = Status.TIMED_OUT, "the run's time budget ran out"
+        except sqlite3.Error:
+            # The dispatchers are now ahead of the journal, so nothing more of theirs may go in.
+            self.employer.journal.db.rollback()
+            ending = None
+            raise
         finally:
             for worker, shift in self._shifts.items():
                 shift.cut_short |= bool(shift.dispatcher and shift.dispatcher.holds_work(worker))
                 shift.dispatcher, shift.heard_at = None, time.monotonic()
-            for dispatcher in dispatchers:
-                dispatcher.cut_short(*ending)
-            self._commit(tally)
+            if ending:
+                for dispatcher in dispatchers:
+                    dispatcher.cut_short(*ending)
+                self._commit(tally)
 
     @property
     def is_busy(self) -> bool:
