@@ -7,7 +7,7 @@ import platform
 
 NAMES = (
     *("blog-sweep", "epoch", "overhead", "pitchfork", "logistic", "posts", "tpe"),
-    *("tables", "wide-table", "keras-tuner", "scale", "soak"),
+    *("tables", "wide-table", "build-model", "scale", "soak"),
 )
 
 parser = argparse.ArgumentParser(description=__doc__)

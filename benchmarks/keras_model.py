@@ -1,4 +1,4 @@
-"""An ordinary KerasTuner model, on COMPAS, for both sides of the `keras-tuner` benchmark."""
+"""An ordinary KerasTuner model, on COMPAS, for both sides of the `build-model` benchmark."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import keras
 import harness
 from harness.datasets import monotonic
 
-EPOCHS = 12
+EPOCHS = 6
 
 
 def build_model(hp: Any) -> keras.Model:
