@@ -41,7 +41,7 @@ class _MonotoneLayer(keras.layers.Layer):
 
     def _constrained_kernel(self) -> Tensor:
         indicator = self._indicator(self.kernel.shape[0])[:, None]
-        return constrain(self.kernel, self._constant(indicator))
+        return constrain(ops.convert_to_tensor(self.kernel), self._constant(indicator))
 
     def _activate(self, x: Tensor, kinds: np.ndarray) -> Tensor:
         return x if self.activation is None else activate(x, self._constant(kinds), self.activation)
