@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from harness.commands.tune import tune
     from harness.data.dataset import Dataset, Split
     from harness.data.reading import read_table
-    from harness.execution.session import session
+    from harness.execution.runtime.session import session
     from harness.reporting.comparison import compare
     from harness.reporting.run_report import report
     from harness.results.run import Run, leaderboard
@@ -44,7 +44,7 @@ _LAZY = {
     "load_model": "results.saved_model",
     "Dataset": "data.dataset",
     "Split": "data.dataset",
-    "session": "execution.session",
+    "session": "execution.runtime.session",
     "tune": "commands.tune",
     "from_keras_tuner": "adapters.keras_tuner",
     "from_tune": "adapters.ray_tune",

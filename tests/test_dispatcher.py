@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import harness
 from harness.definition.plan import make_plan
-from harness.execution.dispatcher import Dispatcher
+from harness.execution.driver.dispatcher import Dispatcher
 from harness.execution.messages import Abandoned
-from harness.execution.supply import SearchSupply
-from harness.execution.tally import Tally
+from harness.execution.driver.supply import SearchSupply
+from harness.execution.driver.tally import Tally
 from harness.protocol.jobs import search_job
 from harness.results.journal import Journal
 from harness.results.provenance import describe_run

@@ -9,9 +9,9 @@ import pytest
 
 from harness import Split
 from harness.execution.messages import Job, Member, Order
-from harness.execution.output import Output
-from harness.execution.scoring import MetricError
-from harness.execution.training import train_pack
+from harness.execution.worker.output import Output
+from harness.execution.worker.scoring import MetricError
+from harness.execution.worker.training import train_pack
 
 JOB = Job(None, False, {}, "loss", "min")
 

@@ -13,7 +13,7 @@ def from_tune(function: Callable[[Any], Any], *, metric: str, **options: Any) ->
     """A task in which each `tune.report` is a step. `options` are those of `harness.task`."""
 
     def trainable(config: Config) -> Iterator[Any]:
-        from harness.execution.tune_session import TuneSession
+        from harness.execution.worker.tune_session import TuneSession
 
         def call(report: Callable[[Any], None]) -> Any:
             TuneSession(config.trial_id, report).install()

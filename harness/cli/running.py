@@ -96,7 +96,7 @@ def replay(
     except Exception as error:
         from pdb import post_mortem
 
-        from harness.execution.training import users_traceback
+        from harness.execution.worker.training import users_traceback
 
         print(printable(users_traceback(error)), file=sys.stderr)
         if pdb:

@@ -10,7 +10,7 @@ from harness.commands.progress import progress_display
 from harness.commands.summary import failure_lines
 from harness.definition.plan import Plan
 from harness.errors import Interrupted, RunFailed
-from harness.execution.session import hire_crew
+from harness.execution.runtime.session import hire_crew
 from harness.protocol.budget import Budget
 from harness.protocol.extras import record_extras
 from harness.protocol.stages import Stages

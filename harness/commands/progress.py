@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from harness.definition.plan import Plan
-from harness.execution.tally import Tally
+from harness.execution.driver.tally import Tally
 from harness.results.records import CONFIRM, REFIT, SEARCH, Status
 from harness.terminal import printable
 

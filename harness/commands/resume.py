@@ -11,8 +11,8 @@ from harness.definition.loading import TaskReference
 from harness.definition.options import to_seconds
 from harness.errors import InputError
 from harness.execution.messages import Member, Order
-from harness.execution.resources import count_workers
-from harness.execution.training import Outbox, train_together
+from harness.execution.runtime.staffing import count_workers
+from harness.execution.worker.training import Outbox, train_together
 from harness.protocol.budget import Budget
 from harness.protocol.finalists import recall_values
 from harness.protocol.jobs import search_job

@@ -12,7 +12,7 @@ from harness.data.dataset import count_rows
 from harness.definition.loading import TaskReference
 from harness.definition.options import Options, to_seconds
 from harness.definition.plan import Plan, make_plan
-from harness.execution.resources import count_workers
+from harness.execution.runtime.staffing import count_workers
 from harness.protocol.budget import Budget
 from harness.results.folder import create_folder
 from harness.results.journal import Journal

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from harness.definition.plan import Plan
-from harness.execution.crew import Crew
-from harness.execution.dispatcher import Dispatcher
+from harness.execution.driver.crew import Crew
+from harness.execution.driver.dispatcher import Dispatcher
 from harness.execution.messages import Job
-from harness.execution.supply import SearchSupply, Supply, Trial
-from harness.execution.tally import Tally
+from harness.execution.driver.supply import SearchSupply, Supply, Trial
+from harness.execution.driver.tally import Tally
 from harness.protocol import finalists as choosing
 from harness.protocol.budget import Budget
 from harness.protocol.jobs import confirm_job, refit_job, search_job

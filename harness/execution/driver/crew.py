@@ -12,12 +12,12 @@ import ray
 from ray import cloudpickle
 
 from harness.errors import Interrupted, RunFailed
-from harness.execution.dispatcher import Dispatcher
-from harness.execution.mailbox import Ticket
+from harness.execution.driver.dispatcher import Dispatcher
+from harness.execution.runtime.mailbox import Ticket
 from harness.execution.messages import Abandoned, Claim, Fatal, Letter, Pack, Report
-from harness.execution.output import Output
-from harness.execution.pool import Pool
-from harness.execution.tally import Tally
+from harness.execution.worker.output import Output
+from harness.execution.runtime.pool import Pool
+from harness.execution.driver.tally import Tally
 from harness.results.journal import Journal
 from harness.results.records import Status
 

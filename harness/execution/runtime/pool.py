@@ -12,10 +12,10 @@ from ray import tune
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from harness.errors import RunFailed, one_line
-from harness.execution.environment import environment
-from harness.execution.mailbox import Mailbox, Ticket
+from harness.execution.runtime.environment import environment
+from harness.execution.runtime.mailbox import Mailbox, Ticket
 from harness.execution.messages import Abandoned, Claim, Letter
-from harness.execution.worker import Worker
+from harness.execution.worker.actor import Worker
 
 POLL_SECONDS = 0.1
 DIED = "the worker process died: it exited, crashed or ran out of memory"

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 
 from harness.errors import RunFailed
 from harness.execution.messages import Abandoned, Job, Order
-from harness.execution.packing import Parcel, pack_size, parcels
-from harness.execution.scoring import advance, timed_out
-from harness.execution.supply import Supply, Trial
-from harness.execution.tally import Tally
+from harness.execution.driver.packing import Parcel, pack_size, parcels
+from harness.execution.worker.scoring import advance, timed_out
+from harness.execution.driver.supply import Supply, Trial
+from harness.execution.driver.tally import Tally
 from harness.results.journal import Journal
 from harness.results.records import SEARCH, Round, Standing, Status, Update
 

@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from harness.execution.supply import Trial
-from harness.execution.tally import Tally
+from harness.execution.driver.supply import Trial
+from harness.execution.driver.tally import Tally
 from harness.results.records import Status
 
 # Long enough to hide the cost of handing a pack out, and short enough to share work evenly.

@@ -8,11 +8,11 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from harness.errors import one_line
-from harness.execution.calls import Call
+from harness.execution.worker.calls import Call
 from harness.execution.messages import Job, Member, Order
-from harness.execution.model_scores import tested
-from harness.execution.output import Output
-from harness.execution.scoring import MetricError, advance, timed_out
+from harness.execution.worker.model_scores import tested
+from harness.execution.worker.output import Output
+from harness.execution.worker.scoring import MetricError, advance, timed_out
 from harness.results.records import Standing, Status, Update
 
 # Results of very quick steps travel together. At most this much work is unsent when a step starts.

@@ -13,9 +13,9 @@ from ray import tune
 
 from harness.errors import RunFailed, one_line
 from harness.execution.messages import Abandoned, Claim, Fatal, Job, Letter, Pack, Report
-from harness.execution.output import Output
-from harness.execution.scoring import MetricError
-from harness.execution.training import Unwanted, train_pack, users_traceback
+from harness.execution.worker.output import Output
+from harness.execution.worker.scoring import MetricError
+from harness.execution.worker.training import Unwanted, train_pack, users_traceback
 from harness.process import collect_garbage_rarely
 
 THREAD_VARIABLES = (

@@ -4,7 +4,7 @@ from ray import cloudpickle
 
 from harness.definition.plan import Plan
 from harness.errors import InputError, one_line
-from harness.execution.local_ray import available_cpus
+from harness.execution.runtime.local_ray import available_cpus
 
 
 def count_workers(plan: Plan) -> int:

@@ -12,7 +12,7 @@ from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from harness.errors import InputError
-from harness.execution.environment import environment, replaced
+from harness.execution.runtime.environment import environment, replaced
 
 # Ray's sockets go about 65 characters below its folder, and a socket's path may have 107.
 MAX_TEMP_PATH = 20

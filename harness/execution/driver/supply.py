@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.definition.plan import Plan
-from harness.execution.asha import GENERATION, Asha
+from harness.execution.driver.asha import GENERATION, Asha
 from harness.execution.messages import Member
-from harness.execution.tally import Tally
+from harness.execution.driver.tally import Tally
 from harness.results.journal import Journal, search_so_far
 from harness.results.records import Standing, Update
 from harness.space.domains import identity

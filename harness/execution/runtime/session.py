@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from harness.errors import Interrupted
-from harness.execution.crew import Crew, Employer
-from harness.execution.environment import deferred_signals, ray_output_to
-from harness.execution.local_ray import local_ray
-from harness.execution.pool import worker_pool
-from harness.execution.tally import Tally
+from harness.execution.driver.crew import Crew, Employer
+from harness.execution.runtime.environment import deferred_signals, ray_output_to
+from harness.execution.runtime.local_ray import local_ray
+from harness.execution.runtime.pool import worker_pool
+from harness.execution.driver.tally import Tally
 from harness.results.journal import Journal
 
 

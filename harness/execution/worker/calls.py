@@ -9,8 +9,8 @@ import numpy as np
 
 from harness.definition.config import Config
 from harness.execution.messages import Job, Member
-from harness.execution.model_scores import model_of, predict_for, scores_of
-from harness.execution.scoring import MetricError, clean_metrics
+from harness.execution.worker.model_scores import model_of, predict_for, scores_of
+from harness.execution.worker.scoring import MetricError, clean_metrics
 from harness.results.records import Metrics
 from harness.seeds import derive_seed
 

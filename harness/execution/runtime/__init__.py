@@ -1,0 +1,1 @@
+"""Ray itself: starting or joining it, and the workers that Tune keeps alive on it."""

@@ -1,0 +1,1 @@
+"""A worker's side: training one pack, and scoring what its trainable gives."""
