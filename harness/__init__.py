@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from harness.adapters.ray_tune import from_tune
     from harness.adapters.scikit_learn import from_sklearn
     from harness.adapters.search_cv import SearchCV
+    from harness.commands import jobs
+    from harness.commands.jobs import submit
     from harness.commands.predict import predict
     from harness.commands.resume import replay, resume
     from harness.commands.sweep import check, run
@@ -46,6 +48,7 @@ _LAZY = {
     "Split": "data.dataset",
     "session": "execution.runtime.session",
     "tune": "commands.tune",
+    "submit": "commands.jobs",
     "from_keras_tuner": "adapters.keras_tuner",
     "from_tune": "adapters.ray_tune",
     "from_sklearn": "adapters.scikit_learn",
@@ -53,6 +56,7 @@ _LAZY = {
     "Run": "results.run",
     "leaderboard": "results.run",
 }
+_MODULES = {"metrics": "metrics", "jobs": "commands.jobs"}
 
 __all__ = [
     "Chart",
@@ -80,6 +84,7 @@ __all__ = [
     "from_keras_tuner",
     "from_sklearn",
     "from_tune",
+    "jobs",
     "leaderboard",
     "load_model",
     "metrics",
@@ -90,6 +95,7 @@ __all__ = [
     "resume",
     "run",
     "session",
+    "submit",
     "task",
     "tasks",
     "tune",
@@ -98,8 +104,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "metrics":
-        return importlib.import_module("harness.metrics")
+    if name in _MODULES:
+        return importlib.import_module(f"harness.{_MODULES[name]}")
     if name not in _LAZY:
         raise AttributeError(f"module 'harness' has no attribute {name!r}")
     return getattr(importlib.import_module(f"harness.{_LAZY[name]}"), name)

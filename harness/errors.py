@@ -7,19 +7,28 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """The task, space, data or options are wrong. Exit code 2."""
+    """The task, space, data or options are wrong."""
+
+    exit_code = 2
 
 
 class RunFailed(RuntimeError):
-    """No trial completed, or the run could not go on. Exit code 1."""
+    """No trial completed, or the run could not go on."""
+
+    exit_code = 1
+
+
+class Unreachable(RunFailed):
+    """A cluster does not answer."""
 
 
 class Interrupted(KeyboardInterrupt):
-    """A signal stopped the run, and its results so far are saved. Exit code 128 + the signal."""
+    """A signal stopped the run, and its results so far are saved."""
 
     def __init__(self, message: str, signal_number: int | None, run: Any = None) -> None:
         super().__init__(message)
         self.signal_number, self.run = signal_number or signal.SIGINT, run
+        self.exit_code = 128 + self.signal_number
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:

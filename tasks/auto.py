@@ -5,7 +5,7 @@ from typing import Any
 
 import harness
 from harness.datasets import monotonic
-from harness.estimators.monotone import TRANSFORMS, response_curves, train_monotone
+from harness.estimators.monotone import GPU_MIB, TRANSFORMS, response_curves, train_monotone
 
 MONOTONICITY = {"Displacement": -1, "Horsepower": -1, "Weight": -1}
 
@@ -23,6 +23,7 @@ MONOTONICITY = {"Displacement": -1, "Horsepower": -1, "Weight": -1}
     patience=5,
     grace_period=3,
     pack_size=16,
+    gpu_mib=GPU_MIB,
     summarize=response_curves(list(MONOTONICITY)),
 )
 def auto(configs: list[harness.Config], split: harness.Split) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import harness
 from harness.datasets import blog_feedback
-from harness.estimators.monotone import TRANSFORMS, response_curves, train_monotone
+from harness.estimators.monotone import GPU_MIB, TRANSFORMS, response_curves, train_monotone
 
 MONOTONICITY = dict.fromkeys(blog_feedback.MONOTONE_FEATURES, 1)
 
@@ -22,6 +22,7 @@ MONOTONICITY = dict.fromkeys(blog_feedback.MONOTONE_FEATURES, 1)
     max_steps=30,
     patience=10,
     pack_size=4,
+    gpu_mib=GPU_MIB,
     summarize=response_curves(list(MONOTONICITY)),
 )
 def blog(configs: list[harness.Config], split: harness.Split) -> Iterator[Any]:

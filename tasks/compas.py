@@ -5,7 +5,7 @@ from typing import Any
 
 import harness
 from harness.datasets import monotonic
-from harness.estimators.monotone import TRANSFORMS, response_curves, train_monotone
+from harness.estimators.monotone import GPU_MIB, TRANSFORMS, response_curves, train_monotone
 
 MONOTONICITY = dict.fromkeys(
     ["priors_count", "juv_fel_count", "juv_misd_count", "juv_other_count"], 1
@@ -25,6 +25,7 @@ MONOTONICITY = dict.fromkeys(
     patience=5,
     grace_period=3,
     pack_size=16,
+    gpu_mib=GPU_MIB,
     summarize=response_curves(list(MONOTONICITY)),
 )
 def compas(configs: list[harness.Config], split: harness.Split) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.datasets import load_diabetes
 
 import harness
-from harness.estimators.monotone import TRANSFORMS, response_curves, train_monotone
+from harness.estimators.monotone import GPU_MIB, TRANSFORMS, response_curves, train_monotone
 
 MONOTONICITY = {"bmi": 1, "bp": 1}
 
@@ -24,6 +24,7 @@ MONOTONICITY = {"bmi": 1, "bp": 1}
     patience=10,
     grace_period=3,
     pack_size=16,
+    gpu_mib=GPU_MIB,
     summarize=response_curves(list(MONOTONICITY)),
 )
 def diabetes(configs: list[harness.Config], split: harness.Split) -> Iterator[Any]:

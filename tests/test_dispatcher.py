@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 import harness
 from harness.definition.plan import make_plan
 from harness.execution.driver.dispatcher import Dispatcher
-from harness.execution.messages import Abandoned
 from harness.execution.driver.supply import SearchSupply
 from harness.execution.driver.tally import Tally
+from harness.execution.messages import Abandoned, Cause
 from harness.protocol.jobs import search_job
 from harness.results.journal import Journal
 from harness.results.provenance import describe_run
 from harness.results.records import SEARCH, Standing, Status, Update
 
-DEATH = Abandoned("w", "died", "log", died=True)
+DEATH = Abandoned("w", Cause.DIED, "died", "log")
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def start(tmp_path):
             plan = make_plan(define(lambda *arguments: {}))
             journal.describe(**describe_run(plan, 1))
             tally = Tally("search", trials, mode)
-            supply, limit = SearchSupply(plan, journal, tally), plan.task.pack_size
-            return Dispatcher(SEARCH, search_job(plan), 0, supply, tally, journal, 1, limit)
+            supply = SearchSupply(plan, journal, tally)
+            return Dispatcher(SEARCH, search_job(plan), 0, supply, tally, journal, plan.task)
 
         def read():
             journal.commit()
@@ -126,6 +126,59 @@ def test_the_folds_of_a_single_step_go_to_different_workers(start):
         dispatcher.record(worker, [Update(done, loss, [(fold, 0, {"loss": loss})])])
     assert read().leaderboard.loc[0, ["score", "score_std", "seconds"]].tolist() == [3, 2, 4]
     assert read().history["loss"].tolist() == [1, 5]
+
+
+def sizes_given(dispatcher, *gpu_mibs):
+    return [len(dispatcher.assign(str(n), "node", mib).members) for n, mib in enumerate(gpu_mibs)]
+
+
+def test_a_gpu_pack_fills_free_memory_and_a_cpu_pack_keeps_its_size(start):
+    dispatcher = start[0](trials=3000, pack_size=4, gpu_mib=10, repeats=2)
+    assert sizes_given(dispatcher, None, 2000, None, 0, 600) == [4, 100, 4, 4, 30]
+
+
+def test_a_gpu_takes_the_family_that_gains_from_it(start):
+    space = {"kind": harness.Choice(["trees", "net"]), "x": harness.Float(0, 1)}
+    dispatcher = start[0](space=space, family="kind", trials=200, pack_size=4, gpu_mib={"net": 1})
+    orders = [dispatcher.assign(worker, "node", 5000) for worker in "vw"]
+    assert [{member.config["kind"] for member in o.members} for o in orders] == [{"net"}, {"trees"}]
+    assert (len(orders[0].members) > 50, len(orders[1].members)) == (True, 4)
+
+
+def test_a_pack_that_runs_out_of_memory_is_halved_until_one_alone_fails(start):
+    dispatcher, sizes = start[0](trials=8, pack_size=8), []
+    while not dispatcher.tally.ended:
+        sizes.append(len(dispatcher.assign("w", "node", 0).members))
+        dispatcher.abandon(Abandoned("w", Cause.OUT_OF_MEMORY, "full"))
+    assert sizes == [8, 4, 2, 1]
+    assert sizes_given(dispatcher, None) == [1] and dispatcher.tally.ended == {"failed": 1}
+
+
+def test_a_lost_node_is_never_the_fault_of_its_trials(start):
+    dispatcher = start[0](trials=2, pack_size=2)
+    for _ in range(5):
+        assert ids(dispatcher.assign("w", "node")) == [0, 1]
+        dispatcher.abandon(Abandoned("w", Cause.NODE_LOST, "gone"))
+    assert dispatcher.tally.remaining == 2
+
+
+@pytest.mark.parametrize(("seconds", "waits"), [(0.0001, False), (0.1, True)])
+def test_only_a_trial_that_costs_something_waits_at_its_rungs(start, seconds, waits):
+    dispatcher = start[0]()
+    assert dispatcher.assign("w", "node").waits_at_rungs
+    dispatcher.record("w", [Update(Standing(0, Status.COMPLETED, 9, seconds, 0.0))])
+    assert dispatcher.assign("w", "node").waits_at_rungs == waits
+
+
+def test_steps_that_follow_a_stop_are_dropped(start):
+    dispatcher, read = start[0](trials=2, pack_size=2), start[1]
+    dispatcher.assign("w", "node")
+    late = [step(1, 2, 0), step(1, 3, 0, Status.COMPLETED)]
+    assert dispatcher.record("w", [step(0, 1, 1), step(1, 1, 2), *late]) == [1]
+    assert read().leaderboard[["status", "steps", "score"]].to_numpy().tolist() == [
+        ["pruned", 1, 2]
+    ]
+    assert len(read().history) == 2
 
 
 def test_a_late_pack_reruns_singly_and_a_late_trial_times_out(start):

@@ -92,8 +92,10 @@ def test_gradients_match_keras(twins):
     model.set_weights(pack.keras_model(0).get_weights())
     [cohort], network, rows = pack.cohorts, pack.networks[0], np.arange(20, dtype="int32")
 
+    [(_, members)] = cohort.blocks
+
     def our_loss(weights):
-        members, table = cohort.members, cohort.data.train
+        table = cohort.data.train
         return batch_losses(network, weights, members, cohort.constants, table, rows, 1)
 
     def keras_loss(weights):
@@ -101,7 +103,7 @@ def test_gradients_match_keras(twins):
         outputs, _ = model.stateless_call(weights, states, split.x_train[rows])
         return keras.losses.get(model.loss)(split.y_train[rows, None], outputs)
 
-    _, padded = value_and_gradients(our_loss, cohort.members.weights)
+    _, padded = value_and_gradients(our_loss, members.weights)
     padded = {name: ops.convert_to_numpy(gradient)[0] for name, gradient in padded.items()}
     ours = stacked.to_keras_order(network, cohort.data.folding, padded)
     weights = [ops.convert_to_tensor(array) for array in model.get_weights()]
@@ -110,7 +112,7 @@ def test_gradients_match_keras(twins):
     assert_all_close(ours, theirs)
 
 
-@pytest.mark.parametrize("lanes", [1, 4])
+@pytest.mark.parametrize("lanes", [1, 2, 4])
 def test_a_member_trains_the_same_alone_as_in_a_pack(lanes):
     split, member = make_split(), {"units": 7, "dropout": 0.3}
     mates = [{"units": 30, "dropout": 0.5}, {"learning_rate": np.inf}, {"network": "type1"}]
@@ -121,7 +123,7 @@ def test_a_member_trains_the_same_alone_as_in_a_pack(lanes):
         losses = pack.train()
         assert sorted(losses) == survivors
         assert losses[2] == pytest.approx(alone.train()[2], rel=1e-4)
-    assert [cohort.members.settings["seed"].shape[0] for cohort in pack.cohorts] == [1]
+        assert len(survivors) > 2 or len(pack.cohorts[0].blocks) == -(-len(survivors) // lanes)
     assert_all_close(pack.keras_model(2).get_weights(), alone.keras_model(2).get_weights())
 
 

@@ -12,6 +12,7 @@ import ray._private.ray_constants
 import ray._private.services
 import ray._private.utils
 import ray._raylet
+import ray.job_submission
 import ray.train._internal.session
 
 RAY_FIRST = """
@@ -48,7 +49,9 @@ NETWORK = """
         (ray._private.ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV"),
         (ray._private.ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER"),
         (ray._private.services, "ConsolePopen"),
+        (ray._private.utils, "get_dashboard_dependency_error"),
         (ray._private.utils, "get_num_cpus"),
+        (ray.job_submission.JobSubmissionClient, "_do_request"),
         (ray._private.utils, "set_sigterm_handler"),
         (ray.train._internal.session, "_session"),
         (ray._raylet.AuthenticationTokenLoader, "reset_cache"),

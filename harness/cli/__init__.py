@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from harness.cli import reading, running
+from harness.cli import cluster, reading, running
 from harness.errors import InputError, Interrupted, RunFailed
 from harness.process import collect_garbage_rarely
 from harness.terminal import printable
@@ -19,13 +19,12 @@ class ExitCodes(TyperGroup):
     def invoke(self, context: Any) -> Any:
         try:
             return super().invoke(context)
-        except InputError as error:
-            message, code = f"error: {error}", 2
-        except RunFailed as error:
-            message, code = f"error: {error}", 1
+        except (InputError, RunFailed) as error:
+            message, code = f"error: {error}", error.exit_code
         except Interrupted as error:
-            running.show(error.run)
-            message, code = str(error), 128 + error.signal_number
+            if error.run:
+                running.show(error.run)
+            message, code = str(error), error.exit_code
         print(printable(message.rstrip()), file=sys.stderr)
         sys.exit(code)
 
@@ -39,6 +38,7 @@ app = typer.Typer(
 )
 app.add_typer(running.app)
 app.add_typer(reading.app)
+app.add_typer(cluster.app)
 
 
 def main() -> None:

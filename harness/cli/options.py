@@ -31,6 +31,8 @@ OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "finalists": (int, "N", "How many of the best trials go on to the final stage."),
     "seeds": (int, "N", "Fresh seeds for each finalist."),
     "cpus": (int, "N", "CPUs to use. Default: all."),
+    "gpus": (int, "N", "GPUs to use. Default: all, if the task's code can use them."),
+    "address": (str, "ADDR", "Join a running cluster: auto, HOST:PORT or http://HOST:8265."),
     "time_budget": (str, "10m", "Wall time for the whole run."),
     "trial_timeout": (str, "5m", "The longest that one trial may train."),
     "quiet": (bool, None, "Show no progress."),
@@ -41,7 +43,7 @@ OPTIONS: dict[str, tuple[Any, str | None, str]] = {
 }
 READING = ("encoding", "decimal", "dates", "sheet")
 RUNNING = tuple(name for name in OPTIONS if name not in READING)
-SITTING = ("cpus", "time_budget", "quiet")
+SITTING = ("cpus", "gpus", "address", "time_budget", "quiet")
 
 
 def with_options(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -57,15 +57,16 @@ def tune(
 
 
 @app.command()
-@with_options("seed", "space", "set", "data", "cpus", "trial_timeout")
+@with_options("seed", "space", "set", "data", "cpus", "gpus", "address", "trial_timeout")
 def check(task: TaskName, **options: Any) -> None:
     """Validate space, data and resources, and run one short trial."""
     found = harness.check(task, **options)
     rows = "; ".join(f"{train} training and {val} validation rows" for train, val in found.rows[:1])
+    on_gpus = f" ({found.gpu_workers} on GPUs)" if found.gpu_workers else ""
     report = (
         f"space: {', '.join(found.space) or 'empty'}\n"
         f"data: {f'{rows}, folds {len(found.rows)}' if rows else 'none'}\n"
-        f"run: {found.trials} trials, workers {found.workers}\n"
+        f"run: {found.trials} trials, workers {found.workers}{on_gpus}\n"
         f"trial: {found.metric} {found.score:.6g} by step {found.steps}, in {found.seconds:.2f} s\n"
         f"{found.task} is ready to run"
     )

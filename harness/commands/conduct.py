@@ -10,7 +10,9 @@ from harness.commands.progress import progress_display
 from harness.commands.summary import failure_lines
 from harness.definition.plan import Plan
 from harness.errors import Interrupted, RunFailed
+from harness.execution.driver.shipping import Shipping
 from harness.execution.runtime.session import hire_crew
+from harness.execution.runtime.staffing import Staffing
 from harness.protocol.budget import Budget
 from harness.protocol.extras import record_extras
 from harness.protocol.stages import Stages
@@ -23,20 +25,23 @@ from harness.results.run import Run
 
 
 def conduct(
-    plan: Plan, workers: int, journal: Journal, folder: Path, budget: Budget, report: bool = True
+    plan: Plan,
+    staffing: Staffing,
+    journal: Journal,
+    folder: Path,
+    budget: Budget,
+    report: bool = True,
 ) -> Run:
     run = Run(folder)
     resume = f"harness resume {shlex.quote(str(folder))}"
     try:
         write_views(run)
-        tables = TableRefresher(run)
+        tables, shipping = TableRefresher(run), Shipping(plan, folder / LOGS)
         with (
             progress_display(plan, _heading(run.info, folder), plan.options.quiet) as show,
-            hire_crew(
-                workers, plan.task.cpus, journal, folder / LOGS, [show, tables.refresh_if_due]
-            ) as crew,
+            hire_crew(staffing, shipping, journal, [show, tables.refresh_if_due]) as crew,
         ):
-            stages = Stages(plan, journal, crew, workers, budget)
+            stages = Stages(plan, journal, crew, budget)
             stages.search()
             _require_a_completed_trial(run)
             if plan.has_final_stage:

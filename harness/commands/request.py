@@ -20,7 +20,7 @@ from harness.space.from_yaml import parameters_of
 
 # The options that shape results. Resources and the time budget belong to one sitting.
 KEPT_OPTIONS = (*TASK_FIELDS, "seed", "search_only", "trial_timeout")
-FREE_TO_CHANGE = ("trials", "workers", "cpus", "pack_size")
+FREE_TO_CHANGE = ("trials", "workers", "cpus", "gpus", "pack_size")
 
 
 def describe_request(task: TaskReference | dict[str, Any], options: Options) -> dict[str, Any]:

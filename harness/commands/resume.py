@@ -8,10 +8,11 @@ from typing import Any
 from harness.commands.conduct import conduct
 from harness.commands.request import plan_again
 from harness.definition.loading import TaskReference
-from harness.definition.options import to_seconds
+from harness.definition.options import Options, to_seconds
 from harness.errors import InputError
 from harness.execution.messages import Member, Order
-from harness.execution.runtime.staffing import count_workers
+from harness.execution.runtime.session import on_cluster
+from harness.execution.runtime.staffing import plan_staffing
 from harness.execution.worker.training import Outbox, train_together
 from harness.protocol.budget import Budget
 from harness.protocol.finalists import recall_values
@@ -28,14 +29,16 @@ def resume(run: RunReference, *, task: TaskReference | None = None, **options: A
     `task` is needed if the run was given a task object, or if its file has moved. For a run of
     `tune` on DataFrames or moved files, pass `table` and `test`.
     """
-    run, budget = open_run(run), Budget(to_seconds(options.get("time_budget")))
-    with contextlib.closing(Journal(run.path)) as journal:
-        facts, asked = run.info, options.get("trials")
+    sitting = Options.of({k: value for k, value in options.items() if k not in ("table", "test")})
+    run, budget = open_run(run), Budget(to_seconds(sitting.time_budget))
+    with contextlib.closing(Journal(run.path)) as journal, on_cluster(sitting.address):
+        facts, asked = run.info, sitting.trials
         proposed = sum(1 for _ in search_so_far(journal.db))
         if asked is not None and asked < proposed:
             raise InputError(f"{run.path} has begun {proposed} trials; --trials is the new total")
         plan = plan_again(run, task, options)
-        workers = count_workers(plan)
+        staffing = plan_staffing(plan)
+        workers = staffing.now().total()
         if asked is not None and plan.trials > run.count(*Status) - run.count(Status.INTERRUPTED):
             # Test scores that were seen before the search grew could have steered it.
             looks = facts.get("earlier_test_scorings", 0) + bool(len(run.refits))
@@ -44,7 +47,7 @@ def resume(run: RunReference, *, task: TaskReference | None = None, **options: A
         journal.describe(options=facts["options"] | {"trials": plan.trials, "workers": workers})
         journal.commit()
         (run.path / LOGS).mkdir(exist_ok=True)
-        return conduct(plan, workers, journal, run.path, budget)
+        return conduct(plan, staffing, journal, run.path, budget)
 
 
 def replay(

@@ -4,15 +4,16 @@ import contextlib
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from harness.commands.conduct import conduct
 from harness.commands.request import describe_request
 from harness.data.dataset import count_rows
 from harness.definition.loading import TaskReference
-from harness.definition.options import Options, to_seconds
+from harness.definition.options import Options, is_dashboard, to_seconds
 from harness.definition.plan import Plan, make_plan
-from harness.execution.runtime.staffing import count_workers
+from harness.execution.runtime.session import on_cluster
+from harness.execution.runtime.staffing import plan_staffing
 from harness.protocol.budget import Budget
 from harness.results.folder import create_folder
 from harness.results.journal import Journal
@@ -28,19 +29,24 @@ def run(task: TaskReference, **options: Any) -> Run:
     Raises `InputError` for bad input, and `RunFailed` if no trial completes.
     """
     chosen = Options.of(options)
+    if is_dashboard(chosen.address):
+        from harness.commands.jobs import submit
+
+        return cast(Run, submit(options.pop("address"), task, **options))
     budget = Budget(to_seconds(chosen.time_budget))
     return start(make_plan(task, chosen), budget, request=describe_request(task, chosen))
 
 
 def start(plan: Plan, budget: Budget, report: bool = True, **facts: Any) -> Run:
     """Run the plan in a new folder. `facts` are further entries of run.json."""
-    workers, out = count_workers(plan), plan.options.out
-    facts = describe_run(plan, workers) | facts
-    folder = create_folder(None if out is None else Path(out).expanduser(), plan.task.name)
-    with contextlib.closing(Journal(folder)) as journal:
-        journal.describe(**facts)
-        journal.commit()
-        return conduct(plan, workers, journal, folder, budget, report)
+    with on_cluster(plan.options.address):
+        staffing, out = plan_staffing(plan), plan.options.out
+        facts = describe_run(plan, staffing.now().total()) | facts
+        folder = create_folder(None if out is None else Path(out).expanduser(), plan.task.name)
+        with contextlib.closing(Journal(folder)) as journal:
+            journal.describe(**facts)
+            journal.commit()
+            return conduct(plan, staffing, journal, folder, budget, report)
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Check:
     space: dict[str, Any]
     trials: int
     workers: int
+    gpu_workers: int
     rows: list[tuple[int, int]]  # for training and for validation, per fold
     metric: str
     score: float
@@ -61,9 +68,12 @@ class Check:
 def check(task: TaskReference, **options: Any) -> Check:
     """Validate the space, data and resources, and run one short trial. Leaves no files."""
     plan = make_plan(task, Options.of(options))
-    workers = count_workers(plan)
     steps = min(plan.task.max_steps or CHECK_STEPS, CHECK_STEPS)
-    with tempfile.TemporaryDirectory(prefix="harness-check-") as scratch:
+    with (
+        on_cluster(plan.options.address),
+        tempfile.TemporaryDirectory(prefix="harness-check-") as scratch,
+    ):
+        workers = plan_staffing(plan).now()
         short = replace(
             plan,
             task=replace(plan.task, max_steps=steps, repeats=1, summarize=None),
@@ -77,7 +87,8 @@ def check(task: TaskReference, **options: Any) -> Check:
         task=plan.task.name,
         space=plan.space.describe(),
         trials=plan.trials,
-        workers=workers,
+        workers=workers.total(),
+        gpu_workers=sum(count for post, count in workers.items() if post.gpus),
         rows=[(count_rows(split.x_train), count_rows(split.x_val)) for split in splits],
         metric=plan.task.metric,
         score=float(trial["score"]),

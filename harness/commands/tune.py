@@ -1,14 +1,14 @@
 """`tune`: compare model families on a table."""
 
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from harness.commands.request import describe_request
 from harness.commands.sweep import start
 from harness.data.reading import TableSource
-from harness.definition.options import Options, to_seconds
+from harness.definition.options import Options, is_dashboard, to_seconds
 from harness.definition.plan import make_plan
 from harness.errors import InputError, unknown
 from harness.protocol.budget import Budget
@@ -27,16 +27,21 @@ def tune(data: TableSource, target: str, **options: Any) -> Run:
     known = [*TABLE_OPTIONS, *(field.name for field in fields(Options))]
     if strange := [name for name in options if name not in known]:
         raise InputError(unknown("option", strange[0], known))
+    name = Path(data).stem if isinstance(data, str | os.PathLike) else "table"
+    if is_dashboard(options.get("address")):
+        from harness.commands.jobs import submit_call
+
+        arguments = {"data": data, "target": target, **options}
+        return submit_call(options["address"], name, "tune", arguments)
     table = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
-    table |= {"data": data, "target": target, "name": "table"}
+    table |= {"data": data, "target": target, "name": name}
     chosen = Options.of({"time_budget": DEFAULT_BUDGET} | options)
     budget = Budget(to_seconds(chosen.time_budget))
-    if isinstance(data, str | os.PathLike):
-        table["name"] = Path(data).stem
     task, profile = task_and_profile(**table)
 
     for key in ("data", "test"):
         if isinstance(table.get(key), str | os.PathLike):
             table[key] = str(Path(table[key]).expanduser().resolve())
     facts: dict[str, Any] = {"decisions": profile.decisions, "warnings": profile.warnings}
-    return start(make_plan(task, chosen), budget, request=describe_request(table, chosen), **facts)
+    plan = replace(make_plan(task, chosen), project=None)  # none of the user's code is in it
+    return start(plan, budget, request=describe_request(table, chosen), **facts)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from harness.data.files import data_folder
+from harness.data.files import DataFile, data_folder
 from harness.datasets import FILES
+from harness.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -48,19 +49,28 @@ def tasks(*, data: str | os.PathLike[str] | None = None) -> list[TaskListing]:
     ]
 
 
-def _read_listing(name: str, path: Path) -> TaskListing:
-    """The summary is the file's docstring. The data is what it imports, or is named for."""
-    module = ast.parse(path.read_bytes())
+def data_files(task_file: Path) -> list[DataFile]:
+    """The files of the public data sets that a task imports, or is named for."""
     imported = [
         alias.name
-        for node in module.body
+        for node in _parsed(task_file).body
         if isinstance(node, ast.ImportFrom) and node.module == "harness.datasets"
         for alias in node.names
     ]
+    return [file for name in (task_file.stem, *imported) for file in FILES.get(name, [])]
+
+
+def _read_listing(name: str, path: Path) -> TaskListing:
     places = dict.fromkeys(
         str(found.parent) if (found := file.find()) else f"downloads {file.url}"
-        for dataset in (name, *imported)
-        for file in FILES.get(dataset, [])
+        for file in data_files(path)
     )
-    summary = (ast.get_docstring(module) or "").partition("\n")[0]
+    summary = (ast.get_docstring(_parsed(path)) or "").partition("\n")[0]
     return TaskListing(name, summary, "\n".join(places) or "no download")
+
+
+def _parsed(file: Path) -> ast.Module:
+    try:
+        return ast.parse(file.read_bytes())
+    except SyntaxError as error:
+        raise InputError(f"{file}, line {error.lineno}: {error.msg}") from None

@@ -42,6 +42,12 @@ def load_task(reference: TaskReference) -> Task:
     raise InputError(unknown("task", text, [*builtin_files(), *installed_tasks(), "FILE.py"]))
 
 
+def task_file(reference: TaskReference) -> Path | None:
+    """The file that the reference names, if it names one."""
+    file = None if isinstance(reference, Task) else split_reference(reference)[0]
+    return Path(file).expanduser().resolve() if file else None
+
+
 def split_reference(reference: str | os.PathLike[str]) -> tuple[str | None, str | None]:
     """The file and the name, either of which may be absent."""
     text = os.fspath(reference)

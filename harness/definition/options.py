@@ -10,6 +10,7 @@ from harness.errors import InputError, require_whole, unknown
 
 StrPath = str | os.PathLike[str]
 SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+ADDRESS = r"auto|[^/\s]+:\d+|https?://\S+"
 # The options that replace the task's field of the same name.
 TASK_FIELDS = (
     "trials",
@@ -42,6 +43,8 @@ class Options:
     seeds: int | None = None
     finalists: int | None = None
     cpus: int | None = None
+    gpus: int | None = None
+    address: str | None = None
     time_budget: float | str | None = None
     trial_timeout: float | str | None = None
     quiet: bool = False
@@ -58,11 +61,23 @@ class Options:
         require_whole("seed", self.seed, minimum=0)
         if self.cpus is not None:
             require_whole("cpus", self.cpus)
+        if self.gpus is not None:
+            require_whole("gpus", self.gpus, minimum=0)
+        if self.address is not None and not re.fullmatch(ADDRESS, str(self.address)):
+            raise InputError(
+                f"{self.address!r} is not an address; write auto, the head's HOST:PORT, "
+                "or the dashboard's http://HOST:PORT"
+            )
         to_seconds(self.time_budget)
         to_seconds(self.trial_timeout)
 
     def task_fields(self) -> dict[str, Any]:
         return {name: value for name in TASK_FIELDS if (value := getattr(self, name)) is not None}
+
+
+def is_dashboard(address: object) -> bool:
+    """Behind such an address, the driver runs on the head as a Ray job."""
+    return str(address).startswith(("http://", "https://"))
 
 
 def to_seconds(duration: float | str | None) -> float | None:

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from harness.data.validation import ValidateOnTest
 from harness.definition.catalog import find_space
+from harness.definition.code import Code
 from harness.definition.loader import load_data, loader_options
-from harness.definition.loading import TaskReference, blame_user_code, load_task
+from harness.definition.loading import TaskReference, blame_user_code, load_task, task_file
 from harness.definition.options import Options, StrPath
+from harness.definition.project import project_of
 from harness.definition.task import FromData, SpaceSource, Task
 from harness.errors import InputError, unknown
 from harness.search import SEARCHERS
@@ -40,6 +42,8 @@ class Plan:
     rungs: frozenset[int]
     dataset: "Dataset | None"
     splits: Splits
+    code: Code
+    project: Path | None  # the user's folder, which other nodes need a copy of
 
     @property
     def folds(self) -> int:
@@ -103,7 +107,8 @@ def make_plan(reference: TaskReference, options: Options | None = None) -> Plan:
     rungs = _rungs(task)
 
     dataset = dataset or load_data(task, options, for_loader)
-    plan = Plan(task, options, space, search, trials, rungs, dataset, {})
+    code, project = Code.of(task, task_file(reference)), project_of(reference)
+    plan = Plan(task, options, space, search, trials, rungs, dataset, {}, code, project)
     return plan if dataset is None else replace(plan, splits=_splits(plan, dataset))
 
 

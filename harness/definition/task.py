@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,6 +40,8 @@ class Task:
     repeats: int = 1
     pack_size: int | None = None
     cpus: int = 1
+    gpus: float | None = None
+    gpu_mib: float | Mapping[Any, float] | None = None
 
     data: Callable[[], Any] | None = None
     validation: Validation | None = field(default_factory=Holdout)
@@ -88,7 +91,20 @@ class Task:
             raise InputError(f"validation cannot be {self.validation!r}; try harness.KFold(5)")
         if self.data is None and (self.scorer or isinstance(self.space, FromData)):
             raise InputError("scorer= and FromData need data=")
+        self._check_gpus()
         self._check_signature()
+
+    def _check_gpus(self) -> None:
+        gpus = self.gpus or 0
+        if not isinstance(gpus, Real) or gpus < 0 or (gpus > 1 and gpus % 1) or 0 < gpus < 0.01:
+            raise InputError(f"gpus must be a whole number or from 0.01 to 1, not {self.gpus!r}")
+        if self.gpu_mib is None:
+            return
+        sizes = self.gpu_mib.values() if isinstance(self.gpu_mib, Mapping) else [self.gpu_mib]
+        if not all(isinstance(size, Real) and size > 0 for size in sizes):
+            raise InputError(f"gpu_mib must be above 0, or a dict of such: {self.gpu_mib!r}")
+        if not self.pack_size:
+            raise InputError("gpu_mib sizes packs, so it needs pack_size=")
 
     def _check_signature(self) -> None:
         arguments = ["configs" if self.pack_size else "config", *(["split"] if self.data else [])]
@@ -111,6 +127,12 @@ class Task:
         if isinstance(self.deterministic, bool):
             return self.deterministic
         return values.get(self.family or "") in self.deterministic
+
+    def gpu_mib_of(self, values: Mapping[str, Any]) -> float | None:
+        """None for a family that gains nothing from a GPU."""
+        if isinstance(self.gpu_mib, Mapping):
+            return self.gpu_mib.get(values.get(self.family or ""))
+        return self.gpu_mib
 
     def __call__(self, *arguments: Any) -> Any:
         return self.trainable(*arguments)

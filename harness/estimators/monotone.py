@@ -23,6 +23,8 @@ from harness.results.run import Run
 from harness.results.saved_model import has_model, load_model
 
 FAMILIES = ("network", "boosting")
+# What one network of a pack needs on a GPU, with room to spare. Boosting gains nothing there.
+GPU_MIB = {"network": 16}
 CURVE_ROWS, CURVE_POINTS = 200, 21
 # None of these ever reverses the order of a feature's values, so each keeps a model monotone.
 TRANSFORMS = {

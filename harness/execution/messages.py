@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harness.execution.worker.output import Output
 from harness.results.records import Update
 
 
@@ -26,7 +28,7 @@ class TestRows:
 
 @dataclass(frozen=True)
 class Job:
-    """All that a worker needs besides its members. It goes to the object store once."""
+    """All that a worker needs besides its members."""
 
     trainable: Callable[..., Any]
     packed: bool
@@ -52,6 +54,16 @@ class Order:
     seed: int
     variant: Any = None
     fold: int | None = None
+    # If not, the worker trains past a rung, and the driver drops what follows a stop.
+    waits_at_rungs: bool = True
+
+
+@dataclass(frozen=True)
+class Away:
+    """A worker on another node than the driver's, with which it shares no files."""
+
+    versions: Mapping[str, str]
+    output: Output
 
 
 @dataclass(frozen=True)
@@ -60,15 +72,30 @@ class Claim:
 
     worker: str
     node: str
+    node_id: str
     actor: Any
+    gpu_mib: int | None  # None on a CPU, and 0 on a GPU whose memory is unknown
+    away: Away | None
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Paths on the driver's node."""
+
+    logs: Path
+    folder: str
+    import_path: list[str]
+    project: Path | None
 
 
 @dataclass(frozen=True)
 class Pack:
-    job: Any  # a reference into the object store
+    # Three references into the object store. The last is an archive, for a worker that is away.
+    job: Any
+    splits: Any
+    project: Any
     order: bytes  # pickled, so that the mailbox never imports a user's classes
-    logs: Path
-    import_path: list[str]
+    surroundings: Surroundings
 
 
 @dataclass(frozen=True)
@@ -83,13 +110,28 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Abandoned:
-    """A worker died, or its pack raised, so some members may be unfinished."""
+class Printed:
+    """The latest output of a worker that is away."""
 
     worker: str
+    text: str
+
+
+class Cause(Enum):
+    RAISED = auto()
+    OUT_OF_MEMORY = auto()
+    DIED = auto()
+    NODE_LOST = auto()
+
+
+@dataclass(frozen=True)
+class Abandoned:
+    """A pack has stopped, and some members may be unfinished."""
+
+    worker: str
+    cause: Cause
     error: str
-    log: str
-    died: bool
+    log: str = ""
 
 
 @dataclass(frozen=True)
@@ -100,4 +142,4 @@ class Fatal:
     error: Exception
 
 
-Letter = Claim | Report | Abandoned | Fatal
+Letter = Claim | Report | Printed | Abandoned | Fatal

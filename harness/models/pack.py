@@ -19,6 +19,8 @@ from harness.models.targets import Targets
 from harness.models.tensors import SplitTensors, in_batches
 
 PREDICTION_BATCH = 256
+# Each count costs a compile. Beyond the last, more lanes hardly make a member cheaper.
+GPU_LANES = (8, 32, 128)
 
 
 class NetworkPack:
@@ -27,7 +29,8 @@ class NetworkPack:
 
     `monotonicity` maps feature names or positions to +1 or -1. With it, `network` is "type2" by
     default, and without it "mlp". `target` is "raw", "standard", "log" or "class". `lanes` is how
-    many networks one program trains at once: one on a CPU, where more gain nothing, or else all.
+    many networks one program trains at once: one on a CPU, where more gain nothing, and up to 128
+    on a GPU.
     """
 
     def __init__(
@@ -65,12 +68,12 @@ class NetworkPack:
         }
         if len(self.networks) < len(configs):
             raise ValueError("the configs of a pack need different trial ids")
-        self.cohorts = self._cohorts(configs, lanes or (len(configs) if has_accelerator() else 1))
+        self.cohorts = self._cohorts(configs, lanes)
 
     def keep(self, trial_ids: Collection[int]) -> None:
         for cohort in self.cohorts:
             cohort.keep(trial_ids)
-        self.cohorts = [cohort for cohort in self.cohorts if cohort.lanes]
+        self.cohorts = [cohort for cohort in self.cohorts if cohort.blocks]
 
     def order(self, epoch: int) -> np.ndarray:
         """The training rows, as that epoch takes them."""
@@ -97,21 +100,26 @@ class NetworkPack:
 
     def keras_model(self, trial_id: int) -> keras.Model:
         """The trial as a plain Keras model, which is right for any input, folded or not."""
-        [cohort] = (cohort for cohort in self.cohorts if trial_id in cohort.lanes)
+        [cohort] = (cohort for cohort in self.cohorts if trial_id in cohort.networks)
         model = self.networks[trial_id].keras_model()
         return self._targets.decoding(model, cohort.keras_weights(trial_id))
 
-    def _cohorts(self, configs: Sequence[Config], lanes: int) -> list[Cohort]:
+    def _cohorts(self, configs: Sequence[Config], lanes: int | None) -> list[Cohort]:
         alike = defaultdict(list)
         for config in configs:
             network = self.networks[config.trial_id]
             alike[replace(network, units=1), optimizer_of(config)].append((config, network))
         return [
-            Cohort(members[start : start + lanes], shape, self._data)
+            Cohort(members, shape, self._data, lanes or _lanes_for(len(members)))
             for members in alike.values()
             for shape in [padded_shape([network for _, network in members])]
-            for start in range(0, len(members), lanes)
         ]
+
+
+def _lanes_for(members: int) -> int:
+    if not has_accelerator():
+        return 1
+    return next((lanes for lanes in GPU_LANES if lanes >= members), GPU_LANES[-1])
 
 
 def train_networks(

@@ -10,9 +10,9 @@ import pandas as pd
 from harness.definition.plan import Plan
 from harness.execution.driver.crew import Crew
 from harness.execution.driver.dispatcher import Dispatcher
-from harness.execution.messages import Job
 from harness.execution.driver.supply import SearchSupply, Supply, Trial
 from harness.execution.driver.tally import Tally
+from harness.execution.messages import Job
 from harness.protocol import finalists as choosing
 from harness.protocol.budget import Budget
 from harness.protocol.jobs import confirm_job, refit_job, search_job
@@ -32,11 +32,8 @@ ESTIMATE_EVERY, ESTIMATE_PADDING = 0.02, 1.3
 
 
 class Stages:
-    def __init__(
-        self, plan: Plan, journal: Journal, crew: Crew, workers: int, budget: Budget
-    ) -> None:
-        self._plan, self._journal, self._crew, self._workers = plan, journal, crew, workers
-        self._budget = budget
+    def __init__(self, plan: Plan, journal: Journal, crew: Crew, budget: Budget) -> None:
+        self._plan, self._journal, self._crew, self._budget = plan, journal, crew, budget
         self._reserve = self._estimated_at = 0.0
 
     def search(self) -> None:
@@ -88,7 +85,7 @@ class Stages:
         assert data is not None
         rows = choosing.pick_rows(plan, leaderboard_table(self._journal.db))
         values = choosing.recall_values(plan, self._journal.db, set(rows["trial_id"]))
-        worker_seconds = self._budget.seconds and self._budget.seconds_left() * self._workers
+        worker_seconds = self._budget.seconds and self._budget.seconds_left() * self._crew.workers
         final = {
             "finalists": choosing.describe_finalists(plan, rows, values, worker_seconds),
             "bounds": getattr(plan.task.scorer, "bounds", None),
@@ -117,8 +114,7 @@ class Stages:
     def _dispatcher(
         self, round: Round, job: Job, seed: int, supply: Supply, tally: Tally
     ) -> Dispatcher:
-        limit = self._plan.task.pack_size
-        return Dispatcher(round, job, seed, supply, tally, self._journal, self._workers, limit)
+        return Dispatcher(round, job, seed, supply, tally, self._journal, self._plan.task)
 
     def _search_must_end(self, tally: Tally) -> bool:
         """When the budget is down to what the final stage needs, if there is a result for it."""
@@ -129,7 +125,7 @@ class Stages:
         if due and self._plan.has_final_stage and tally.ended[Status.COMPLETED]:
             rows = choosing.pick_rows(self._plan, leaderboard_table(self._journal.db))
             needed = choosing.seconds_per_seed(self._plan, rows) * self._plan.task.seeds
-            padded = ESTIMATE_PADDING * needed / self._workers + REFIT_SETUP_SECONDS
+            padded = ESTIMATE_PADDING * needed / self._crew.workers + REFIT_SETUP_SECONDS
             self._reserve, self._estimated_at = min(padded, FINAL_SHARE * budget.seconds), now
         return budget.seconds_left() < self._reserve
 

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -170,6 +171,12 @@ def search_so_far(db: sqlite3.Connection) -> Iterator[tuple[int, Any, int, Stand
         is_open = status in (None, Status.INTERRUPTED)
         ended = None if is_open else Standing(trial_id, Status(status), *progress)
         yield trial_id, json.loads(note) if note else note, attempt or 0, ended
+
+
+def count_trials(db: sqlite3.Connection) -> Counter[str]:
+    """The search's trials that have ended, by status."""
+    query = "SELECT status, count(*) FROM standings WHERE stage = ? AND status NOTNULL GROUP BY 1"
+    return Counter(dict(db.execute(query, [SEARCH.stage])))
 
 
 def search_seconds(db: sqlite3.Connection) -> float:

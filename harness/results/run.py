@@ -10,8 +10,8 @@ import pandas as pd
 
 from harness.errors import InputError, RunFailed
 from harness.results.final import final_table, reruns_table
-from harness.results.journal import TABLE_FOLDER, read_facts, read_files, reading
-from harness.results.records import REFIT, SEARCH
+from harness.results.journal import TABLE_FOLDER, count_trials, read_facts, read_files, reading
+from harness.results.records import REFIT
 from harness.results.tables import history_table, leaderboard_table
 
 
@@ -77,8 +77,8 @@ class Run:
     def count(self, *statuses: str) -> int:
         """How many trials of the search have one of these statuses."""
         with reading(self.path) as db:
-            query = "SELECT status, count(*) FROM standings WHERE stage = ? GROUP BY status"
-            return sum(n for status, n in db.execute(query, [SEARCH.stage]) if status in statuses)
+            counts = count_trials(db)
+        return sum(counts[status] for status in set(statuses))
 
     def failure_logs(self) -> dict[int, str]:
         """Each failed trial's output and traceback, by id."""

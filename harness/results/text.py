@@ -29,13 +29,13 @@ def to_markdown(table: pd.DataFrame) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def to_terminal(table: pd.DataFrame) -> str:
+def to_terminal(table: pd.DataFrame, widest: int | None = MAX_CELL) -> str:
     cells = _cells(_map_text(table, _on_one_line))
     cells.columns = [name.removeprefix(PARAM_PREFIX) for name in cells]
     if cells.empty:
         return "No trial has ended.\n"
     with pd.option_context("display.unicode.east_asian_width", True):
-        return cells.to_string(index=False, max_colwidth=MAX_CELL) + "\n"
+        return cells.to_string(index=False, max_colwidth=widest) + "\n"
 
 
 def _on_one_line(text: str) -> str:

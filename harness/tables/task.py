@@ -10,7 +10,7 @@ from harness.definition.task import Task, task
 from harness.errors import InputError, unknown
 from harness.estimators.encoding import TableEncoder
 from harness.estimators.monotone import response_curves
-from harness.tables.families import FAMILIES, GRACE_PERIOD, MAX_STEPS, Trainer, space_of
+from harness.tables.families import FAMILIES, GRACE_PERIOD, MAX_STEPS, NETWORKS, Trainer, space_of
 from harness.tables.profile import Names, Profile, profile_table, split_names
 
 HOLDOUT_ROWS = 15_000
@@ -49,6 +49,7 @@ def task_and_profile(name: str, models: Names = None, **arguments: Any) -> tuple
         seeds=3,
         finalists=2,
         pack_size=4,
+        gpus=None if set(families) & set(NETWORKS) else 0,
         summarize=response_curves(list(profile.monotonicity)),
     )
     return define(Trainer(len(goal.classes or []), profile.monotonicity, rows).train), profile

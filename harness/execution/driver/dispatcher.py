@@ -6,12 +6,13 @@ It knows nothing of how packs travel, so it can be fed by hand.
 from collections import deque
 from dataclasses import dataclass, field, replace
 
+from harness.definition.task import Task
 from harness.errors import RunFailed
-from harness.execution.messages import Abandoned, Job, Order
-from harness.execution.driver.packing import Parcel, pack_size, parcels
-from harness.execution.worker.scoring import advance, timed_out
+from harness.execution.driver.packing import Headcount, PackSizes, Parcel, parcels
 from harness.execution.driver.supply import Supply, Trial
 from harness.execution.driver.tally import Tally
+from harness.execution.messages import Abandoned, Cause, Job, Order
+from harness.execution.worker.scoring import advance, timed_out
 from harness.results.journal import Journal
 from harness.results.records import SEARCH, Round, Standing, Status, Update
 
@@ -19,6 +20,8 @@ from harness.results.records import SEARCH, Round, Standing, Status, Update
 HOPELESS_AFTER = 8
 # One death may be the machine's doing. A trial that takes a second worker with it is to blame.
 DEATHS_TO_FAIL = 2
+# A trial that is over sooner than this is quicker to finish than to ask ASHA about.
+ROUND_TRIP_SECONDS = 0.002
 
 
 @dataclass
@@ -29,8 +32,8 @@ class Dispatcher:
     supply: Supply
     tally: Tally
     journal: Journal
-    workers: int
-    pack_limit: int | None
+    task: Task
+    headcount: Headcount = Headcount(1)  # noqa: RUF009
 
     _waiting: deque[Parcel] = field(default_factory=deque)
     _held: dict[str, Parcel] = field(default_factory=dict)
@@ -40,10 +43,17 @@ class Dispatcher:
         folds = len(next(iter(self.job.splits.values()), []))
         # A single step needs no lockstep, so its folds can go to different workers.
         self._spread = folds if self.job.max_steps == 1 and folds > 1 else None
+        self._sizes = PackSizes(
+            self.task.pack_size,
+            fills_gpus=bool(self.task.gpu_mib),
+            copies=self.job.repeats * (1 if self._spread else max(1, folds)),
+            spread=bool(self._spread),
+            learns=self.supply.learns,
+        )
 
-    def assign(self, worker: str, node: str) -> Order | None:
+    def assign(self, worker: str, node: str, gpu_mib: int | None = None) -> Order | None:
         """The worker's next pack, or None if nothing is left to start."""
-        if (parcel := self._next_parcel()) is None:
+        if (parcel := self._next_parcel(gpu_mib)) is None:
             return None
         self._held[worker] = parcel
         trials = list(parcel.trials.values())
@@ -53,7 +63,8 @@ class Dispatcher:
             if parcel.fold is None or not trial.begun:
                 trial.attempt, trial.standing = trial.attempt + 1, Standing(trial.member.trial_id)
             trial.begun, trial.node = True, node
-        return Order([t.member for t in trials], self.seed, trials[0].variant, parcel.fold)
+        waits = self.job.packed or not 0 < self.tally.completed_seconds < ROUND_TRIP_SECONDS
+        return Order([t.member for t in trials], self.seed, trials[0].variant, parcel.fold, waits)
 
     def holds_work(self, worker: str) -> bool:
         return bool(self._held[worker].trials)
@@ -80,12 +91,24 @@ class Dispatcher:
                 self._set(trial, standing)
         return stopped
 
+    def release(self, worker: str) -> None:
+        """Take the worker's pack back, through no fault of its members."""
+        if (parcel := self._held.pop(worker)).trials:
+            self._waiting.appendleft(parcel)
+
     def abandon(self, letter: Abandoned) -> None:
         """Rerun each unfinished member alone, or fail one that has had its chances alone."""
-        parcel = self._held.pop(letter.worker)
-        for trial in parcel.trials.values():
-            trial.deaths += parcel.alone
-            if parcel.alone and (not letter.died or trial.deaths == DEATHS_TO_FAIL):
+        parcel = self._held[letter.worker]
+        alone = parcel.size == 1
+        too_large = letter.cause == Cause.OUT_OF_MEMORY and not alone and bool(parcel.trials)
+        if too_large:
+            self._sizes.halve(parcel)
+        if too_large or letter.cause == Cause.NODE_LOST:
+            self.release(letter.worker)
+            return
+        for trial in self._held.pop(letter.worker).trials.values():
+            trial.deaths += alone
+            if alone and (letter.cause != Cause.DIED or trial.deaths == DEATHS_TO_FAIL):
                 failed = replace(trial.standing, status=Status.FAILED, error=letter.error)
                 self._set(trial, replace(failed, log=letter.log))
             else:
@@ -98,7 +121,7 @@ class Dispatcher:
         if not timeout or not head or head.standing.seconds + silent_seconds <= timeout:
             return False
         for trial in self._held.pop(worker).trials.values():
-            if parcel.alone:
+            if parcel.size == 1:
                 self._set(trial, replace(timed_out(trial.standing, timeout), seconds=timeout))
             else:
                 self._rerun(trial, parcel)
@@ -118,19 +141,21 @@ class Dispatcher:
             log = self._first_failures[0].log or self._first_failures[0].error
             raise RunFailed(f"the first {HOPELESS_AFTER} trials all failed. Trial 0:\n{log}")
 
-    def _next_parcel(self) -> Parcel | None:
-        while self._waiting or self._refill():
-            parcel = self._waiting.popleft()
-            # A trial that failed on one fold needs no other.
-            open_trials = {key: t for key, t in parcel.trials.items() if not t.standing.status}
-            if open_trials:
-                return Parcel(open_trials, parcel.fold)
+    def _next_parcel(self, gpu_mib: int | None) -> Parcel | None:
+        while self._waiting or self._refill(gpu_mib):
+            source = self._waiting[0]
+            if gpu_mib and self._sizes.fills_gpus:
+                source = max(self._waiting, key=lambda each: self._sizes.most(each, gpu_mib))
+            parcel = source.cut(self._sizes.most(source, gpu_mib), gpu_mib)
+            if not source.trials:
+                self._waiting.remove(source)
+            if parcel.trials:
+                return parcel
         return None
 
-    def _refill(self) -> bool:
-        spread, learns = bool(self._spread), self.supply.learns
-        size = pack_size(self.pack_limit, self.tally, self.workers, spread, learns)
-        self._waiting.extend(parcels(self.supply.take(size), self._spread))
+    def _refill(self, gpu_mib: int | None) -> bool:
+        count = self._sizes.to_propose(self.tally, self.headcount, gpu_mib)
+        self._waiting.extend(parcels(self.supply.take(count), self._spread))
         return bool(self._waiting)
 
     def _rerun(self, trial: Trial, parcel: Parcel) -> None:

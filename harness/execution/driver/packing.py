@@ -2,7 +2,9 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
 
 from harness.execution.driver.supply import Trial
 from harness.execution.driver.tally import Tally
@@ -10,34 +12,80 @@ from harness.results.records import Status
 
 # Long enough to hide the cost of handing a pack out, and short enough to share work evenly.
 PLAIN_PACK_SECONDS = 1.0
-MAX_PLAIN_PACK = 2000
+MAX_PLAIN_PACK, MAX_GPU_PACK = 2000, 1024
 # A searcher that learns proposes at most this share of what it has seen before it hears more.
 BLIND_SHARE = 0.2
 
 
-@dataclass
+class Headcount(NamedTuple):
+    workers: int
+    on_gpus: int = 0
+
+
+@dataclass(eq=False)
 class Parcel:
     """Trials for one worker, on one fold or with None on all. Each leaves as its result arrives."""
 
     trials: dict[int, Trial]
     fold: int | None
+    gpu_mib: int | None = None  # of the worker that holds it
 
     def __post_init__(self) -> None:
-        self.alone = len(self.trials) == 1
+        self.size = len(self.trials)
+
+    @property
+    def first(self) -> Trial:
+        return next(iter(self.trials.values()))
+
+    def cut(self, count: int, gpu_mib: int | None) -> "Parcel":
+        """Take out the first `count` open trials. One that failed on a fold needs no other."""
+        still_open = (key for key, trial in self.trials.items() if not trial.standing.status)
+        taken = {key: self.trials.pop(key) for key in list(islice(still_open, count))}
+        if len(taken) < count:
+            self.trials.clear()
+        return Parcel(taken, self.fold, gpu_mib)
 
 
-def pack_size(limit: int | None, tally: Tally, workers: int, spread: bool, learns: bool) -> int:
-    """How many trials to start next. `limit` is a packed task's `pack_size`."""
-    ended = tally.ended.total()
-    if limit:
-        size: float = limit if spread else min(limit, math.ceil(tally.total / workers))
-    else:
-        by_time = PLAIN_PACK_SECONDS / max(tally.typical_seconds, 1e-6)
-        # Packs grow only with trials that worked, and shrink so that workers finish together.
-        proven = ended - tally.ended[Status.FAILED] - tally.restored
-        fair_share = (tally.remaining - tally.running) / (2 * workers)
-        size = min(by_time, proven, fair_share, MAX_PLAIN_PACK)
-    return max(1, int(min(size, BLIND_SHARE * ended / workers) if learns else size))
+@dataclass
+class PackSizes:
+    """`gpu_mib` is a worker's: None on a CPU, and 0 on a GPU whose memory is unknown."""
+
+    pack_size: int | None  # a packed task's own
+    fills_gpus: bool = False  # whether the task says what a member needs
+    copies: int = 1  # of a member at once: the folds and repeats in lockstep
+    spread: bool = False
+    learns: bool = False
+    _ceilings: dict[Any, int] = field(default_factory=dict)
+
+    def to_propose(self, tally: Tally, headcount: Headcount, gpu_mib: int | None) -> int:
+        """How many trials to draw for a worker that finds none waiting."""
+        ended, workers = tally.ended.total(), headcount.workers
+        if self.pack_size and self.fills_gpus and gpu_mib:
+            size: float = min(MAX_GPU_PACK, math.ceil(tally.total / max(1, headcount.on_gpus)))
+        elif self.pack_size:
+            size = min(
+                self.pack_size, math.inf if self.spread else math.ceil(tally.total / workers)
+            )
+        else:
+            by_time = PLAIN_PACK_SECONDS / max(tally.typical_seconds, 1e-6)
+            # Packs grow only with trials that worked, and shrink so that workers finish together.
+            proven = ended - tally.ended[Status.FAILED] - tally.restored
+            fair_share = (tally.remaining - tally.running) / (2 * workers)
+            size = min(by_time, proven, fair_share, MAX_PLAIN_PACK)
+        return max(1, int(min(size, BLIND_SHARE * ended / workers) if self.learns else size))
+
+    def most(self, parcel: Parcel, gpu_mib: int | None) -> int:
+        """How many of the parcel's trials that worker can train at once."""
+        trial, most = parcel.first, self.pack_size or MAX_PLAIN_PACK
+        if gpu_mib and trial.gpu_mib:
+            most = max(1, int(gpu_mib / (trial.gpu_mib * self.copies)))
+        ceiling = self._ceilings.get((trial.family, gpu_mib is None), most)
+        return min(most, ceiling, len(parcel.trials))
+
+    def halve(self, parcel: Parcel) -> None:
+        """After this parcel ran out of memory, on every worker of its kind."""
+        key = parcel.first.family, parcel.gpu_mib is None
+        self._ceilings[key] = min(parcel.size // 2, self._ceilings.get(key, parcel.size))
 
 
 def parcels(trials: list[Trial], folds: int | None) -> list[Parcel]:

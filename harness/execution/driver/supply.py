@@ -7,8 +7,8 @@ from typing import Any
 
 from harness.definition.plan import Plan
 from harness.execution.driver.asha import GENERATION, Asha
-from harness.execution.messages import Member
 from harness.execution.driver.tally import Tally
+from harness.execution.messages import Member
 from harness.results.journal import Journal, search_so_far
 from harness.results.records import Standing, Update
 from harness.space.domains import identity
@@ -22,6 +22,7 @@ class Trial:
     member: Member
     family: Any
     variant: Any
+    gpu_mib: float | None
     standing: Standing
     attempt: int = 0
     node: str = ""
@@ -35,6 +36,7 @@ class Trial:
             Member(trial_id, plan.space.config(values), **member),
             identity(values.get(plan.task.family or "")),
             plan.variant(values),
+            plan.task.gpu_mib_of(values),
             Standing(trial_id),
         )
 

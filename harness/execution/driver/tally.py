@@ -20,6 +20,7 @@ class Tally:
     restored: int = 0
     best: Standing | None = None
     typical_seconds: float = 0.0
+    completed_seconds: float = 0.0  # typical of a trial that ran to its end
     earlier_seconds: float = 0.0  # before this process began
     first_start: float | None = None
     last_commit: float | None = None
@@ -64,6 +65,9 @@ class Tally:
         self.ended[standing.status] += 1
         weight = max(SMOOTHING, 1 / self.ended.total())
         self.typical_seconds += weight * (standing.seconds - self.typical_seconds)
+        if standing.status == Status.COMPLETED:
+            weight = max(SMOOTHING, 1 / self.ended[Status.COMPLETED])
+            self.completed_seconds += weight * (standing.seconds - self.completed_seconds)
         if standing.status in RANKED:
             self.best = min(standing, self.best or standing, key=self._rank_order)
 

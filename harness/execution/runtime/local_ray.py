@@ -12,21 +12,31 @@ from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from harness.errors import InputError
+from harness.execution.gpus import count_gpus
 from harness.execution.runtime.environment import environment, replaced
 
 # Ray's sockets go about 65 characters below its folder, and a socket's path may have 107.
 MAX_TEMP_PATH = 20
+_private_folders: list[str] = []
 
 
-def available_cpus(asked: int | None) -> int:
-    present = int(ray.cluster_resources()["CPU"] if ray.is_initialized() else utils.get_num_cpus())
-    if asked is not None and asked > present:
-        raise InputError(f"{asked} CPUs were asked for, but there are only {present}")
-    return asked or present
+def count_cpus() -> int:
+    """As Ray counts them, which heeds a container's limit."""
+    return int(utils.get_num_cpus())
+
+
+def is_private() -> bool:
+    return bool(_private_folders)
+
+
+def require_no_private_ray() -> None:
+    """A process is on one Ray at a time, and has one token."""
+    if is_private():
+        raise InputError("a cluster cannot be reached from inside a local harness.session()")
 
 
 @contextlib.contextmanager
-def local_ray(cpus: int | None = None) -> Iterator[None]:
+def local_ray(cpus: int | None = None, gpus: int | None = None) -> Iterator[None]:
     """Run Ray for the length of the block. If this process is on a Ray already, use that."""
     if ray.is_initialized():
         yield
@@ -41,9 +51,9 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
         folder = stack.enter_context(
             tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True)
         )
+        _private_folders.append(folder)
+        stack.callback(_private_folders.pop)
         stack.enter_context(environment(variables))
-        # Its native handler would answer SIGTERM with a stack trace, and abort 3 s later.
-        stack.enter_context(replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True))
         # Ray read these two from the environment when it was imported.
         stack.enter_context(replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))
         stack.enter_context(replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
@@ -51,19 +61,20 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
         stack.callback(_forget_token)
         stack.callback(ray.shutdown)
         with (
+            signals_left_alone(),
             # The API server asks cloud metadata addresses where it is, even with no dashboard.
             replaced(Node, "start_api_server", _skip),
-            # One machine needs no autoscaler, and workers write their own logs.
+            # One machine needs no autoscaler, log monitor or metrics agent.
             replaced(Node, "start_monitor", _skip),
             replaced(Node, "start_log_monitor", _skip),
+            replaced(utils, "get_dashboard_dependency_error", ImportError),
             # A signal to our whole process group must not end Ray, which would end us with it.
             replaced(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)),
-            # The process's signal handlers are its owner's business.
-            replaced(utils, "set_sigterm_handler", _skip),
         ):
             ray.init(
                 address="local",
                 num_cpus=cpus,
+                num_gpus=count_gpus() if gpus is None else gpus,
                 include_dashboard=False,
                 log_to_driver=False,
                 _temp_dir=folder,
@@ -71,9 +82,19 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
         yield
 
 
-def _skip(*arguments: object, **options: object) -> None:
-    pass
+@contextlib.contextmanager
+def signals_left_alone() -> Iterator[None]:
+    """Ray's native handler would answer SIGTERM with a stack trace, and abort 3 s later."""
+    with (
+        replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        replaced(utils, "set_sigterm_handler", _skip),
+    ):
+        yield
 
 
 def _forget_token() -> None:
     AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _skip(*arguments: object, **options: object) -> None:
+    pass

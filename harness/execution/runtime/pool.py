@@ -4,7 +4,8 @@ import contextlib
 import tempfile
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterator
 from typing import Any
 
 import ray
@@ -12,17 +13,22 @@ from ray import tune
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from harness.errors import RunFailed, one_line
-from harness.execution.runtime.environment import environment
+from harness.execution.messages import Abandoned, Cause, Claim, Letter
+from harness.execution.runtime.environment import environment, passed_on
 from harness.execution.runtime.mailbox import Mailbox, Ticket
-from harness.execution.messages import Abandoned, Claim, Letter
+from harness.execution.runtime.staffing import Post
+from harness.execution.runtime.tune_hooks import OnDeath, StopWhen, Vacancies
 from harness.execution.worker.actor import Worker
+from harness.execution.worker.output import Output
 
-POLL_SECONDS = 0.1
+POLL_SECONDS, LAST_WORDS_SECONDS = 0.1, 10
+MAX_WORKERS = 4096
 DIED = "the worker process died: it exited, crashed or ran out of memory"
 TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_AUTO_INIT": "1",
-    # Relative paths mean the same in a trainable as where the run was started.
+    # Workers that wait for a place are what an autoscaler sees.
+    "TUNE_MAX_PENDING_TRIALS_PG": str(MAX_WORKERS),
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
 
@@ -30,34 +36,43 @@ TUNE_ENVIRONMENT = {
 class Pool:
     """Tune runs in a thread of its own, which leaves signals and the journal to the caller's."""
 
-    def __init__(self, size: int, cpus: int, scratch: str) -> None:
-        self.size, self.cpus = size, cpus
-        self._actors: dict[str, Any] = {}
+    def __init__(self, workers: Counter[Post], scratch: str) -> None:
+        self._hired = Counter[Post]()
+        self._vacancies: deque[dict[str, Any]] = deque()
+        self._known: dict[str, Claim] = {}
         self._closing = threading.Event()
         self._tune_error: BaseException | None = None
-        name = f"harness-{uuid.uuid4().hex}"
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        name, here = f"harness-{uuid.uuid4().hex}", ray.get_runtime_context().get_node_id()
         self._mailbox: Any = (
             ray.remote(Mailbox)
-            .options(name=name, num_cpus=0, scheduling_strategy=here, max_concurrency=2 * size + 2)
+            .options(name=name, max_concurrency=2 * MAX_WORKERS + 2, **_on_node(here))
             .remote()
         )
-        settings = {"mailbox": name, "cpus": cpus}
+        self.hire(workers)
         tuner = tune.Tuner(
-            tune.with_resources(Worker, {"cpu": cpus}),
-            param_space=settings | {"number": tune.grid_search(list(range(size)))},
+            Worker,
+            param_space={"mailbox": name, "driver_node": here, "environment": passed_on()},
+            tune_config=tune.TuneConfig(
+                search_alg=Vacancies(self._vacancies, self._closing), num_samples=-1
+            ),
             run_config=tune.RunConfig(
                 name=name,
                 storage_path=scratch,
                 verbose=0,
-                stop=_StopWhen(self._closing),
-                callbacks=[_OnDeath(self._report_death)],
+                stop=StopWhen(self._closing),
+                callbacks=[OnDeath(self._report_death)],
                 failure_config=tune.FailureConfig(max_failures=-1),
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
         self._thread = threading.Thread(target=self._fit, args=[tuner], daemon=True)
         self._thread.start()
+
+    def hire(self, workers: Counter[Post]) -> None:
+        """Bring each post up to this many workers. Each starts when there is a place for it."""
+        for post in list((workers - self._hired).elements())[: MAX_WORKERS - self._hired.total()]:
+            self._vacancies.append({"name": str(self._hired.total()), **post._asdict()})
+            self._hired[post] += 1
 
     def exchange(self, replies: dict[Ticket, Any]) -> list[tuple[Ticket, Letter]]:
         """Send replies to earlier letters, and fetch new ones."""
@@ -67,9 +82,7 @@ class Pool:
             letters = ray.get(self._mailbox.exchange.remote(replies, POLL_SECONDS))
         except ray.exceptions.RayError as error:
             raise RunFailed(f"Ray stopped under the run: {one_line(error)}") from error
-        for _, letter in letters:
-            if isinstance(letter, Claim):
-                self._actors[letter.worker] = letter.actor
+        self._known |= {each.worker: each for _, each in letters if isinstance(each, Claim)}
         return letters
 
     @property
@@ -78,20 +91,30 @@ class Pool:
 
     def replace(self, worker: str) -> None:
         """Kill the worker. Tune starts another under its name."""
-        ray.kill(self._actors[worker])
+        ray.kill(self._known[worker].actor)
 
     def close(self) -> None:
         """End the workers at once: whatever they still hold is not wanted."""
         self._closing.set()
-        for actor in (*self._actors.values(), self._mailbox):
+        for actor in (*(claim.actor for claim in self._known.values()), self._mailbox):
             ray.kill(actor)
         # Tune bounds its own clean-up, and shutting Ray down under it would crash the process.
         self._thread.join()
 
     def _report_death(self, worker: str) -> None:
+        if self._closing.is_set():
+            return
+        cause, log, claim = Cause.DIED, "", self._known.get(worker)
+        if claim and claim.away:
+            if any(node["Alive"] and node["NodeID"] == claim.node_id for node in ray.nodes()):
+                read: Any = ray.remote(_last_words).options(**_on_node(claim.node_id))
+                with contextlib.suppress(ray.exceptions.RayError):
+                    log = ray.get(read.remote(claim.away.output), timeout=LAST_WORDS_SECONDS)
+            else:
+                cause = Cause.NODE_LOST
         # Waiting for the reply puts this letter ahead of the restarted worker's first.
         with contextlib.suppress(ray.exceptions.RayActorError):
-            ray.get(self._mailbox.ask.remote(Abandoned(worker, DIED, "", died=True)))
+            ray.get(self._mailbox.ask.remote(Abandoned(worker, cause, DIED, log and log + DIED)))
 
     def _fit(self, tuner: tune.Tuner) -> None:
         try:
@@ -101,35 +124,19 @@ class Pool:
 
 
 @contextlib.contextmanager
-def worker_pool(size: int, cpus: int) -> Iterator[Pool]:
+def worker_pool(workers: Counter[Post]) -> Iterator[Pool]:
     with (
         environment(TUNE_ENVIRONMENT),
         tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as scratch,
-        contextlib.closing(Pool(size, cpus, scratch)) as pool,
+        contextlib.closing(Pool(workers, scratch)) as pool,
     ):
         yield pool
 
 
-class _StopWhen(tune.Stopper):
-    def __init__(self, event: threading.Event) -> None:
-        self._event = event
-
-    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        return False
-
-    def stop_all(self) -> bool:
-        return self._event.is_set()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {}  # Tune pickles its settings for a restore that we never ask for
+def _on_node(node_id: str) -> dict[str, Any]:
+    strategy = NodeAffinitySchedulingStrategy(node_id, soft=False)
+    return {"num_cpus": 0, "scheduling_strategy": strategy}
 
 
-class _OnDeath(tune.Callback):
-    def __init__(self, report: Callable[[str], None]) -> None:
-        self._report = report
-
-    def on_trial_recover(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        self._report(str(trial.config["number"]))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {}
+def _last_words(output: Output) -> str:
+    return output.since(0)

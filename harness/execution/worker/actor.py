@@ -1,80 +1,115 @@
-"""A worker is one Ray Tune trial, and each of its Tune steps trains one pack."""
+"""A worker is one Ray Tune trial. It trains pack after pack, for as long as the run lasts."""
 
+import gc
 import os
 import pickle
+import re
 import socket
-import sys
+import time
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import psutil
 import ray
-import threadpoolctl
 from ray import tune
 
 from harness.errors import RunFailed, one_line
-from harness.execution.messages import Abandoned, Claim, Fatal, Job, Letter, Pack, Report
+from harness.execution import messages
+from harness.execution.messages import Abandoned, Cause, Claim, Fatal, Job, Pack, Printed, Report
+from harness.execution.worker.limits import limit_gpu, limit_threads
 from harness.execution.worker.output import Output
+from harness.execution.worker.places import move_in, unpacked
 from harness.execution.worker.scoring import MetricError
 from harness.execution.worker.training import Unwanted, train_pack, users_traceback
 from harness.process import collect_garbage_rarely
+from harness.versions import installed_versions
 
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "LOKY_MAX_CPU_COUNT",
-    "TF_NUM_INTRAOP_THREADS",
-    "TF_NUM_INTEROP_THREADS",
-    "PJRT_NPROC",
-)
+# Tune takes in only a few hundred results a second, so a step holds many quick packs.
+TUNE_STEP_SECONDS = 30
 # A worker is leaking once it has doubled since its first pack, and grown by at least this.
 LEAK_BYTES = 2**30
+MAX_PRINTED_BYTES = 2**22
+OUT_OF_MEMORY = re.compile("MemoryError|resource_?exhausted|out of memory", re.IGNORECASE)
 
 
 class Worker(tune.Trainable):
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> Any:
+        # With no CPU in it, a GPU's bundle still fits when CPU workers reach a new node first.
+        bundle = {"GPU": config["gpus"]} if config["gpus"] else {"CPU": config["cpus"]}
+        return tune.PlacementGroupFactory([bundle])
+
     def setup(self, config: dict[str, Any]) -> None:
-        self._name = str(config["number"])
-        self._mailbox = ray.get_actor(config["mailbox"])
-        self._warm_bytes = 0
-        self._job: tuple[Any, Job] | None = None
         collect_garbage_rarely()
-        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(config["cpus"])))
-        threadpoolctl.threadpool_limits(config["cpus"])  # for libraries that are loaded already
+        os.environ.update(config["environment"])
+        limit_threads(config["cpus"])
+        self._name, self._mailbox = config["name"], ray.get_actor(config["mailbox"])
+        self._warm_bytes = self._printed = 0
+        self._fetched: dict[str, tuple[Any, Any]] = {}
+        context, away = ray.get_runtime_context(), None
+        if context.get_node_id() != config["driver_node"]:
+            away = messages.Away(installed_versions(), Output(Path(self.logdir), self._name))
+        self._claim = Claim(
+            self._name,
+            socket.gethostname(),
+            context.get_node_id(),
+            context.current_actor,
+            limit_gpu(config["gpus"]),
+            away,
+        )
 
     def step(self) -> dict[str, Any]:
-        actor = ray.get_runtime_context().current_actor
-        pack = self._ask(Claim(self._name, socket.gethostname(), actor))
-        self._train(pack)
-        self._leave_if_leaking()
+        until = time.monotonic() + TUNE_STEP_SECONDS
+        while time.monotonic() < until:
+            self._train(self._ask(self._claim))
+            self._leave_if_leaking()
         return {}
 
     def _train(self, pack: Pack) -> None:
-        output = Output(pack.logs, self._name)
-        output.capture()
-        # The trainable can import whatever it could on the driver.
-        sys.path[:] = dict.fromkeys([*pack.import_path, *sys.path])
+        output = self._capture_output(pack)
         try:
-            if self._job is None or self._job[0] != pack.job:
-                self._job = pack.job, ray.get(pack.job)
-            order = pickle.loads(pack.order)
+            job, order = self._load(pack), pickle.loads(pack.order)
         except Exception as error:
-            cause = users_traceback(error)
-            self._ask(Fatal(self._name, RunFailed(f"a worker could not load the task:\n{cause}")))
+            problem = f"a worker on {self._claim.node} could not load the task"
+            self._ask(Fatal(self._name, RunFailed(f"{problem}:\n{users_traceback(error)}")))
             return
         try:
-            train_pack(
-                self._job[1],
-                order,
-                lambda updates: self._ask(Report(self._name, updates)),
-                output,
-            )
+            train_pack(job, order, lambda updates: self._ask(Report(self._name, updates)), output)
+            return
         except Unwanted:
             pass
         except MetricError as error:
             self._ask(Fatal(self._name, error))
         except (Exception, SystemExit) as error:
-            self._ask(Abandoned(self._name, one_line(error), users_traceback(error), died=False))
+            full = OUT_OF_MEMORY.search(f"{type(error).__name__} {error}")
+            cause = Cause.OUT_OF_MEMORY if full else Cause.RAISED
+            self._ask(Abandoned(self._name, cause, one_line(error), users_traceback(error)))
+        gc.collect()  # a traceback's cycles would hold the pack's memory
+
+    def _capture_output(self, pack: Pack) -> Output:
+        """Away from the driver, the file holds one pack's output, and is passed on in letters."""
+        away = self._claim.away
+        output = away.output if away else Output(pack.surroundings.logs, self._name)
+        output.capture()
+        if away:
+            os.truncate(output.path, 0)
+            self._printed = 0
+        return output
+
+    def _load(self, pack: Pack) -> Job:
+        copy = None
+        if pack.project is not None:
+            target = Path(self.logdir).with_name(f"project-{pack.project.hex()}")
+            copy = unpacked(target, lambda: ray.get(pack.project))
+        move_in(pack.surroundings, copy)
+        return replace(self._fetch("job", pack.job), splits=self._fetch("splits", pack.splits))
+
+    def _fetch(self, name: str, reference: Any) -> Any:
+        """The same object as last time, and so whatever has been cached on it."""
+        if name not in self._fetched or self._fetched[name][0] != reference:
+            self._fetched[name] = reference, ray.get(reference)
+        return self._fetched[name][1]
 
     def _leave_if_leaking(self) -> None:
         """Tune starts a fresh worker in the place of one that exits between packs."""
@@ -83,8 +118,11 @@ class Worker(tune.Trainable):
         self._warm_bytes = self._warm_bytes or own
         if own > self._warm_bytes + max(self._warm_bytes, LEAK_BYTES):
             print(f"This worker has grown to {own >> 20} MiB, and is replaced.", flush=True)
-            self._ask(Abandoned(self._name, "the worker leaked memory", "", died=False))
+            self._ask(Abandoned(self._name, Cause.RAISED, "the worker leaked memory"))
             os._exit(0)
 
-    def _ask(self, letter: Letter) -> Any:
+    def _ask(self, letter: messages.Letter) -> Any:
+        if (away := self._claim.away) and (end := away.output.mark()) > self._printed:
+            text, self._printed = away.output.since(self._printed, MAX_PRINTED_BYTES), end
+            ray.get(self._mailbox.ask.remote(Printed(self._name, text)))
         return ray.get(self._mailbox.ask.remote(letter))

@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from harness.errors import one_line
-from harness.execution.worker.calls import Call
 from harness.execution.messages import Job, Member, Order
+from harness.execution.worker.calls import Call
 from harness.execution.worker.model_scores import tested
 from harness.execution.worker.output import Output
 from harness.execution.worker.scoring import MetricError, advance, timed_out
@@ -81,7 +81,7 @@ def train_together(job: Job, order: Order, live: dict[int, Standing], outbox: "O
                 updates.append(_update(job, order, members[trial_id], standing, calls, moved))
             running = {u.standing.trial_id: u.standing for u in updates if not u.standing.status}
             at_rung = any(standing.steps in job.rungs for standing in running.values())
-            stopped = outbox.post(updates, needs_reply=at_rung)
+            stopped = outbox.post(updates, needs_reply=at_rung and order.waits_at_rungs)
             live.clear()
             live.update(item for item in running.items() if item[0] not in stopped)
 

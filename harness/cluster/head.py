@@ -1,0 +1,120 @@
+"""What a Ray job runs on the head: python -m harness.cluster.head COMMAND RUN_ID OPTIONS
+
+Its last line of output is its outcome, for the machine that submitted it.
+"""
+
+import contextlib
+import json
+import os
+import pickle
+import shutil
+import sqlite3
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import harness
+from harness.cluster.layout import CALL, DATA, OUTCOME, PROJECT, SENDER
+from harness.definition.project import write_archive
+from harness.errors import InputError, Interrupted, RunFailed, unknown
+from harness.process import collect_garbage_rarely
+from harness.results.journal import JOURNAL, count_trials, read_facts, reading
+from harness.results.records import Status
+from harness.versions import OURS, mismatches
+
+RUNS = Path("~/harness-runs").expanduser()
+INPUT, RUN = "input", "run"
+
+
+def start(run_id: str) -> None:
+    """Ray deletes a job's folder after it, and a resume will need these files."""
+    shutil.copytree(Path.cwd(), RUNS / run_id / INPUT)
+    try:
+        command, arguments = _enter(run_id)
+        getattr(harness, command)(**arguments, out=RUNS / run_id / RUN, address="auto")
+    finally:
+        if not (RUNS / run_id / RUN).exists():
+            shutil.rmtree(RUNS / run_id)
+
+
+def resume(run_id: str, **options: Any) -> None:
+    folder = _run_folder(run_id)
+    _, first = _enter(run_id)
+    first["table"] = first.get("data")
+    from_python = harness.Run(folder).info["request"]["from_python"]
+    harness.resume(folder, address="auto", **{name: first[name] for name in from_python} | options)
+
+
+def archive(run_id: str) -> str:
+    """Returns the name of a copy of the run among Ray's logs, where this job's own output is."""
+    folder = _run_folder(run_id)
+    target = Path("/proc/self/fd/1").resolve().with_name(f"harness-{run_id}.zip")
+    files = {
+        path.relative_to(folder).as_posix(): path
+        for path in folder.rglob("*")
+        if path.is_file() and not path.name.startswith((".", JOURNAL))
+    }
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        snapshot, partial = Path(scratch, JOURNAL), Path(scratch, target.name)
+        with reading(folder) as db, contextlib.closing(sqlite3.connect(snapshot)) as copy:
+            db.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+        write_archive(partial, files | {JOURNAL: snapshot})
+        partial.replace(target)
+    return target.name
+
+
+def describe(run_id: str) -> list[dict[str, Any]]:
+    """Every run on this head, also those of a Ray that has since been restarted."""
+    rows = []
+    for journal in RUNS.glob(f"*/{RUN}/{JOURNAL}"):
+        with contextlib.suppress(InputError, KeyError), reading(journal.parent) as db:
+            facts, counts = read_facts(db), count_trials(db)
+            ended = counts.total() - counts[Status.INTERRUPTED]
+            row = {"id": journal.parents[1].name, "task": facts["task"], "ended": ended}
+            rows.append(row | {"trials": facts["options"]["trials"], "started": facts["started"]})
+    return rows
+
+
+def _run_folder(run_id: str) -> Path:
+    known = [journal.parents[1].name for journal in RUNS.glob(f"*/{RUN}/{JOURNAL}")]
+    if run_id not in known:
+        raise InputError(unknown("run", run_id, known))
+    return RUNS / run_id / RUN
+
+
+def _enter(run_id: str) -> tuple[str, dict[str, Any]]:
+    """Move into the run's copy of the project, and return the call that was submitted."""
+    inputs = RUNS / run_id / INPUT
+    sender = json.loads((inputs / SENDER).read_text())
+    # Pickled code is for one version of Python.
+    vital = (OURS, *(["python"] if sender["has_code"] else []))
+    if found := mismatches({name: sender["versions"][name] for name in vital}, digits=2):
+        raise InputError(f"the submitting machine has {'; '.join(found)} as the head has")
+    if found := mismatches(sender["versions"]):
+        print(f"The submitting machine has {'; '.join(found)} as the head has.", file=sys.stderr)
+    for name in (PROJECT, DATA):
+        (inputs / name).mkdir(exist_ok=True)
+    os.chdir(inputs / PROJECT)
+    sys.path[:0] = [str(Path(entry).resolve()) for entry in sender["import_path"]]
+    # Or every worker would inherit the job's folder, data and all.
+    os.environ.pop("RAY_JOB_CONFIG_JSON_ENV_VAR", None)
+    return pickle.loads((inputs / CALL).read_bytes())
+
+
+def main(command: str, run_id: str, options: str) -> None:
+    collect_garbage_rarely()
+    commands: dict[str, Any] = {f.__name__: f for f in (start, resume, archive, describe)}
+    outcome: dict[str, Any] = {"code": 0}
+    try:
+        outcome["value"] = commands[command](run_id, **json.loads(options))
+    except (InputError, RunFailed, Interrupted) as error:
+        outcome = {"code": error.exit_code, "error": str(error)}
+    outcome["has_run"] = (RUNS / run_id / RUN / JOURNAL).exists()
+    print(f"\n{OUTCOME}{json.dumps(outcome)}", flush=True)
+    sys.exit(outcome["code"])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

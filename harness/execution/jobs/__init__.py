@@ -1,0 +1,1 @@
+"""Ray's Jobs API, and the tunnel through which a laptop reaches it."""
