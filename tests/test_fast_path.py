@@ -9,7 +9,7 @@ from keras import ops
 
 from harness import Config, Split
 from harness.metrics import smape
-from harness.models import NetworkPack, stacked, train_networks
+from harness.models import Network, NetworkPack, stacked, train_networks
 from harness.models.backend import value_and_gradients
 from harness.models.dropout import dropout
 from harness.models.loop import batch_losses
@@ -125,6 +125,14 @@ def test_a_member_trains_the_same_alone_as_in_a_pack(lanes):
         assert losses[2] == pytest.approx(alone.train()[2], rel=1e-4)
         assert len(survivors) > 2 or len(pack.cohorts[0].blocks) == -(-len(survivors) // lanes)
     assert_all_close(pack.keras_model(2).get_weights(), alone.keras_model(2).get_weights())
+
+
+@pytest.mark.parametrize(
+    ("cells", "widths"), [(0, [64] * 4), (5 * 10**6, [8, 24, 32, 48]), (10**8, [7, 20, 28, 40])]
+)
+def test_a_larger_table_gets_less_padding(cells, widths):
+    networks = [Network((1, 0), units) for units in (7, 17, 28, 33)]
+    assert [shape.units for shape in stacked.padded_shapes(networks, cells)] == widths
 
 
 def test_dropout_drops_its_share_independently_and_keeps_the_mean():

@@ -60,6 +60,7 @@ def assert_same_results(first, second):
     pd.testing.assert_frame_equal(first.final, second.final)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "scheduler", "kills"),
     [

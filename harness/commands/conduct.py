@@ -3,6 +3,7 @@
 import contextlib
 import shlex
 import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from harness.results.findings import TEST_WARNING
 from harness.results.folder import LOGS, TableRefresher, write_extras, write_views
 from harness.results.journal import Journal
 from harness.results.records import Status
-from harness.results.run import Run
+from harness.results.run import Run, Snapshot
 
 
 def conduct(
@@ -32,41 +33,46 @@ def conduct(
     budget: Budget,
     report: bool = True,
 ) -> Run:
-    run = Run(folder)
-    resume = f"harness resume {shlex.quote(str(folder))}"
+    run, resume = Run(folder), f"harness resume {shlex.quote(str(folder))}"
     try:
-        write_views(run)
-        tables, shipping = TableRefresher(run), Shipping(plan, folder / LOGS)
-        with (
-            progress_display(plan, _heading(run.info, folder), plan.options.quiet) as show,
-            hire_crew(staffing, shipping, journal, [show, tables.refresh_if_due]) as crew,
-        ):
-            stages = Stages(plan, journal, crew, budget)
-            stages.search()
-            _require_a_completed_trial(run)
-            if plan.has_final_stage:
-                stages.final()
-        write_views(run)
+        with _views_kept_up(run):
+            _train(plan, staffing, journal, run, budget)
+        write_views(finished := Snapshot.of(run))
         record_extras(plan, journal, run)
         write_extras(run)
         if report:
-            write_report(run)
+            write_report(finished)
     except (OSError, sqlite3.OperationalError) as error:
-        _save_what_there_is(run)
         raise RunFailed(f"cannot write to {folder} ({error}). Make room, then: {resume}") from error
     except KeyboardInterrupt as stop:
-        _save_what_there_is(run)
         number = getattr(stop, "signal_number", None)
         raise Interrupted(f"interrupted. To go on: {resume}", number, run) from None
-    except Exception:
-        _save_what_there_is(run)
-        raise
     return run
 
 
-def _save_what_there_is(run: Run) -> None:
-    with contextlib.suppress(OSError):
+def _train(plan: Plan, staffing: Staffing, journal: Journal, run: Run, budget: Budget) -> None:
+    tables, shipping = TableRefresher(run), Shipping(plan, run.path / LOGS)
+    with (
+        progress_display(plan, _heading(run.info, run.path), plan.options.quiet) as show,
+        hire_crew(staffing, shipping, journal, [show, tables.refresh_if_due]) as crew,
+    ):
+        stages = Stages(plan, journal, crew, budget)
+        stages.search()
+        _require_a_completed_trial(run)
+        if plan.has_final_stage:
+            stages.final()
+
+
+@contextlib.contextmanager
+def _views_kept_up(run: Run) -> Iterator[None]:
+    """The folder is readable from the start, and holds what there is if the block fails."""
+    try:
         write_views(run)
+        yield
+    except BaseException:
+        with contextlib.suppress(OSError):
+            write_views(run)
+        raise
 
 
 def _heading(facts: dict[str, Any], folder: Path) -> str:

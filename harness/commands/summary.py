@@ -3,7 +3,7 @@
 import pandas as pd
 
 from harness.results.findings import findings
-from harness.results.run import Run
+from harness.results.run import Run, Snapshot
 from harness.results.tables import PARAM_PREFIX, failure_causes
 from harness.results.text import to_terminal
 from harness.terminal import printable
@@ -14,6 +14,7 @@ FINAL_COLUMNS = ["validation_mean", "test_mean", "test_low", "test_high", "seeds
 
 
 def summarize(run: Run, top: int) -> str:
+    run = Snapshot.of(run)
     board, info, final = run.leaderboard, run.info, run.final
     fixed = [name for name, domain in info["space"].items() if domain["type"] == "fixed"]
     shown = board.head(top).drop(
@@ -34,7 +35,7 @@ def summarize(run: Run, top: int) -> str:
     if final is not None:
         family = [PARAM_PREFIX + info["family"]] if info["family"] else []
         lines.append(to_terminal(final.head(top)[["trial_id", *family, *FINAL_COLUMNS]]))
-    return printable("\n".join([*lines, *findings(run, board), f"Run folder: {run.path}"]))
+    return printable("\n".join([*lines, *findings(run), f"Run folder: {run.path}"]))
 
 
 def failure_lines(board: pd.DataFrame) -> list[str]:

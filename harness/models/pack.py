@@ -14,7 +14,7 @@ from harness.definition.config import Config
 from harness.models.backend import has_accelerator
 from harness.models.cohort import Cohort, optimizer_of
 from harness.models.network import Network
-from harness.models.stacked import padded_shape
+from harness.models.stacked import padded_shapes
 from harness.models.targets import Targets
 from harness.models.tensors import SplitTensors, in_batches
 
@@ -105,14 +105,19 @@ class NetworkPack:
         return self._targets.decoding(model, cohort.keras_weights(trial_id))
 
     def _cohorts(self, configs: Sequence[Config], lanes: int | None) -> list[Cohort]:
-        alike = defaultdict(list)
+        alike, by_shape = defaultdict(list), defaultdict(list)
         for config in configs:
             network = self.networks[config.trial_id]
             alike[replace(network, units=1), optimizer_of(config)].append((config, network))
+        # A GPU gains more from full lanes than it loses to padding.
+        dense = 0 if has_accelerator() else len(self._data.folding.groups.get("dense", []))
+        for (_, optimizer), members in alike.items():
+            shapes = padded_shapes([each for _, each in members], dense * self._data.train_rows)
+            for member, shape in zip(members, shapes, strict=True):
+                by_shape[shape, optimizer].append(member)
         return [
             Cohort(members, shape, self._data, lanes or _lanes_for(len(members)))
-            for members in alike.values()
-            for shape in [padded_shape([network for _, network in members])]
+            for (shape, _), members in by_shape.items()
         ]
 
 

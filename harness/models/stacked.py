@@ -17,6 +17,8 @@ from harness.models.network import Network
 Arrays = dict[str, Tensor]
 # Without branches, a narrower layer is no quicker.
 CHEAP_UNITS = 16
+# From this many unfolded cells in a table, padding costs more than compiling further widths.
+WIDTHS_PER_DOUBLING = {10_000_000: 4, 3_000_000: 2, 0: 1}
 
 
 def stack(members: Sequence[Arrays], like: Arrays) -> Arrays:
@@ -28,14 +30,21 @@ def stack(members: Sequence[Arrays], like: Arrays) -> Arrays:
     return stacked
 
 
-def padded_shape(networks: Sequence[Network]) -> Network:
-    """The network that all of these fit in. Widths round up, since each shape costs a compile."""
+def padded_shapes(networks: Sequence[Network], cells: int) -> list[Network]:
+    """The shape that each network trains in. Widths round up, since each shape costs a compile.
+
+    On a small table they all share the widest. With `cells` of 0 they always do.
+    """
+    widths = next(count for least, count in WIDTHS_PER_DOUBLING.items() if cells >= least)
     least = 1 if networks[0].has_branches else CHEAP_UNITS
-    return replace(networks[0], units=next_power_of_two(max(least, *(n.units for n in networks))))
+    if widths == 1:
+        least = max(least, *(network.units for network in networks))
 
+    def rounded(units: int) -> int:
+        step = max(1, (1 << (int(units) - 1).bit_length()) // (2 * widths))
+        return units + -units % step
 
-def next_power_of_two(number: int) -> int:
-    return 1 << (int(number) - 1).bit_length()
+    return [replace(network, units=rounded(max(least, network.units))) for network in networks]
 
 
 def from_keras_order(network: Network, folding: Folding, weights: Sequence[np.ndarray]) -> Arrays:
@@ -103,7 +112,9 @@ def forward(
         if not network.has_branches:
             return ops.repeat(x, weights["bias_0"].shape[0], axis=0)
         slope = constrain(weights[f"{group}_slope"], constants[f"{group}_monotonicity"])
-        return activate(x * slope + weights[f"{group}_offset"], kinds[group], network.activation)
+        return activate(
+            _line(x, slope, weights[f"{group}_offset"]), kinds[group], network.activation
+        )
 
     def first_kernel(group: str) -> Tensor:
         return constrain(weights[f"{group}_kernel"], constants[f"{group}_indicator"])
@@ -123,6 +134,14 @@ def forward(
         x = ops.matmul(ops.abs(kernel) if network.is_monotone else kernel, x)
         x += weights[f"bias_{layer}"]
     return x
+
+
+def _line(x: Tensor, slope: Tensor, offset: Tensor) -> Tensor:
+    if slope.shape[0] > 1:
+        return x * slope + offset
+    # A CPU trains one member at a time, and does this and its gradient quicker as matrix products.
+    inputs = ops.concatenate([x, ops.ones_like(x)], axis=2)
+    return ops.matmul(ops.concatenate([slope, offset], axis=3), inputs)
 
 
 def _times_rows(kernel: Tensor, branches: Tensor) -> Tensor:

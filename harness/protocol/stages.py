@@ -22,6 +22,7 @@ from harness.results.journal import Journal, read_facts, search_seconds
 from harness.results.records import CONFIRM, REFIT, SEARCH, Round, Status
 from harness.results.tables import leaderboard_table
 from harness.seeds import derive_seed
+from harness.space.space import Values
 
 # The most of a time budget that the search leaves for the final stage.
 FINAL_SHARE = 0.45
@@ -52,10 +53,11 @@ class Stages:
 
     def final(self) -> None:
         plan, journal = self._plan, self._journal
-        final = read_facts(journal.db).get("final") or self._choose_finalists()
-        values = choosing.recall_values(
-            plan, journal.db, {f["trial_id"] for f in final["finalists"]}
-        )
+        if final := read_facts(journal.db).get("final"):
+            ids = {finalist["trial_id"] for finalist in final["finalists"]}
+            values = choosing.recall_values(plan, journal.db, ids)
+        else:
+            final, values = self._choose_finalists()
 
         def trial(finalist: Mapping[str, Any], **member: Any) -> Trial:
             return Trial.of(plan, finalist["trial_id"], values[finalist["trial_id"]], **member)
@@ -80,7 +82,7 @@ class Stages:
         journal.describe(final=final | {"ended": True})
         journal.commit()
 
-    def _choose_finalists(self) -> dict[str, Any]:
+    def _choose_finalists(self) -> tuple[dict[str, Any], dict[int, Values]]:
         plan, data = self._plan, self._plan.dataset
         assert data is not None
         rows = choosing.pick_rows(plan, leaderboard_table(self._journal.db))
@@ -93,7 +95,7 @@ class Stages:
         }
         self._journal.describe(final=final)
         self._journal.commit()
-        return read_facts(self._journal.db)["final"]
+        return read_facts(self._journal.db)["final"], values
 
     def _rerun(self, stage: str, job: Job, rounds: list[list[Trial]], keep_seconds: float) -> None:
         ended = reruns_table(self._journal.db, stage)

@@ -12,7 +12,7 @@ from harness.reporting.importance import importances
 from harness.reporting.page import render, table_data
 from harness.results.findings import findings, trial_names
 from harness.results.folder import replace_file
-from harness.results.run import Run, RunReference, open_run
+from harness.results.run import Run, RunReference, Snapshot, open_run
 from harness.results.tables import PARAM_PREFIX, failure_causes
 
 MAX_PARAMETER_CHARTS = 40
@@ -23,12 +23,12 @@ PROVENANCE = ("started", "seed", "search_seconds", "options", "hashes", "version
 def report(*runs: RunReference) -> list[Path]:
     """Write report.html in each run folder, and return the paths."""
     try:
-        return [write_report(open_run(run)) for run in runs]
+        return [write_report(Snapshot.of(open_run(run))) for run in runs]
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
 
 
-def write_report(run: Run) -> Path:
+def write_report(run: Snapshot) -> Path:
     info, board, final, tables = run.info, run.leaderboard, run.final, run.tables
     ranked, charts = board.dropna(subset="rank"), info.get("charts", {})
     searched = [name for name in info["space"] if ranked[PARAM_PREFIX + name].nunique() > 1]
@@ -37,7 +37,7 @@ def write_report(run: Run) -> Path:
     page = render(
         "report.html",
         info=info,
-        findings=findings(run, board),
+        findings=findings(run),
         counts=board["status"].value_counts().to_dict(),
         final=None if final is None else table_data(final.drop(columns=fixed)),
         verdict_charts=_verdict_charts(final, info),

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from scipy import stats
 
 from harness.errors import InputError, unknown
 from harness.results.final import evidence_by_trial
@@ -50,6 +49,8 @@ def across_tasks(table: pd.DataFrame) -> AcrossTasks | None:
     tasks, entrants = ranks.shape
     if tasks < 2 or entrants < 2:
         return None
+    from scipy import stats
+
     if (ranks.nunique(axis=1) == 1).all():
         p_value = 1.0
     elif entrants == 2:  # Friedman's test of two is the sign test
@@ -85,41 +86,34 @@ def _blocks(runs: Sequence[Run]) -> list[list[Run]]:
 
 def _labels(runs: Sequence[Run], blocks: list[list[Run]]) -> dict[Path, str]:
     """Each run by what sets it apart, so that the same setting has one name in every task."""
-
-    def traits(info: dict[str, Any]) -> dict[str, Any]:
-        request = info.get("request", {})
-        space = request.get("space")
-        settings = {
-            k: v.get("value", v.get("values")) for k, v in (request.get("set") or {}).items()
-        }
-        found = {
-            "task": info["task"],
-            "space": Path(space).stem if isinstance(space, str) else "own",
-        }
-        names = ("search", "scheduler", "trials", "max_steps", "repeats")
-        return (
-            found
-            | {name: info["options"][name] for name in names}
-            | {"seed": info["seed"]}
-            | settings
-        )
-
-    own = {run.path: traits(run.info) for run in runs}
-    names = dict.fromkeys(name for each in own.values() for name in each)
+    traits = {run.path: _traits(run.info) for run in runs}
     varying = [
         name
-        for name in names
-        if any(len({repr(own[run.path].get(name)) for run in block}) > 1 for block in blocks)
+        for name in dict.fromkeys(name for own in traits.values() for name in own)
+        if any(len({repr(traits[run.path].get(name)) for run in block}) > 1 for block in blocks)
     ]
-    labels = {
-        path: " ".join(f"{name}={each.get(name, 'default')}" for name in varying)
-        for path, each in own.items()
+    by_traits = {
+        path: " ".join(f"{name}={own.get(name, 'default')}" for name in varying)
+        for path, own in traits.items()
     }
-    if all(len({labels[run.path] for run in block}) == len(block) for block in blocks) and varying:
-        return labels
-    short = {run.path: run.path.resolve().name for run in runs}
-    is_clear = all(len({short[run.path] for run in block}) == len(block) for block in blocks)
-    return short if is_clear else {path: str(path) for path in short}
+    for labels in (by_traits, {path: path.resolve().name for path in traits}):
+        tell_apart = all(len({labels[run.path] for run in block}) == len(block) for block in blocks)
+        if tell_apart and all(labels.values()):
+            return labels
+    return {path: str(path) for path in traits}
+
+
+def _traits(info: dict[str, Any]) -> dict[str, Any]:
+    request = info.get("request", {})
+    space, settings = request.get("space"), request.get("set") or {}
+    options = ("search", "scheduler", "trials", "max_steps", "repeats")
+    return {
+        "task": info["task"],
+        "space": Path(space).stem if isinstance(space, str) else "own",
+        **{name: info["options"][name] for name in options},
+        "seed": info["seed"],
+        **{name: each.get("value", each.get("values")) for name, each in settings.items()},
+    }
 
 
 def _judged(block: list[Run], labels: dict[Path, str], by_family: bool) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from harness.results.run import Run
+from harness.results.run import Snapshot
 from harness.results.tables import PARAM_PREFIX
 
 TEST_WARNING = "This protocol selects on test data, so its scores are optimistic."
@@ -13,8 +13,8 @@ TEST_WARNING = "This protocol selects on test data, so its scores are optimistic
 BOUND_SHARE = 0.02
 
 
-def findings(run: Run, board: pd.DataFrame) -> list[str]:
-    info, final = run.info, run.final
+def findings(run: Snapshot) -> list[str]:
+    info, board, final = run.info, run.leaderboard, run.final
     if board["rank"].isna().all():
         return ["No trial has a rank."]
     params = run.best_params

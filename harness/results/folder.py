@@ -35,13 +35,9 @@ def create_folder(out: Path | None, task_name: str) -> Path:
     return folder
 
 
-def write_info(run: Run) -> None:
-    replace_file(run.path / "run.json", json.dumps(run.info, indent=2).encode() + b"\n")
-
-
 def write_extras(run: Run) -> None:
     """run.json, and the task's own tables."""
-    write_info(run)
+    replace_file(run.path / "run.json", json.dumps(run.info, indent=2).encode() + b"\n")
     for name, table in run.tables.items():
         replace_file(run.path / f"{safe_name(name)}.csv", to_csv(table).encode())
 
@@ -52,13 +48,26 @@ def write_views(run: Run) -> None:
     for trial_id, log in run.failure_logs().items():
         (run.path / LOGS / f"trial-{trial_id}.log").write_text(log, encoding="utf-8")
     write_extras(run)
+    _write_model(run)
+
+
+def _write_model(run: Run) -> None:
+    """The card goes first and comes last, so that a folder that has one is whole."""
     with reading(run.path) as db:
-        model = {Path(name).name: data for name, data in read_files(db, MODEL_FOLDER).items()}
-    shutil.rmtree(run.path / MODEL_FOLDER, ignore_errors=True)
-    if CARD in model:
-        (run.path / MODEL_FOLDER).mkdir()
-        for name, content in model.items():
-            replace_file(run.path / MODEL_FOLDER / name, content)
+        files = {Path(name).name: data for name, data in read_files(db, MODEL_FOLDER).items()}
+    folder = run.path / MODEL_FOLDER
+    if files and all(_holds(folder / name, content) for name, content in files.items()):
+        return
+    (folder / CARD).unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    if CARD in files:
+        folder.mkdir()
+        for name in sorted(files, key=CARD.__eq__):
+            replace_file(folder / name, files[name])
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
 
 
 class TableRefresher:

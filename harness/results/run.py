@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,26 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
+
+
+class Snapshot(Run):
+    """Builds each table once, for code that shows one moment of a run in several ways."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Snapshot":
+        return run if isinstance(run, cls) else cls(run.path)
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        return super().leaderboard
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        return super().history
+
+    @cached_property
+    def final(self) -> pd.DataFrame | None:
+        return super().final
 
 
 RunReference = Run | str | os.PathLike[str]

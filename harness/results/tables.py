@@ -1,5 +1,6 @@
 """The leaderboard and the history, built from the journal."""
 
+import functools
 import json
 import sqlite3
 from collections.abc import Collection, Sequence
@@ -93,11 +94,12 @@ def _typed(values: list[Any]) -> pd.Series:
     kinds.discard(type(None))
     if kinds == {bool}:
         return pd.Series(values, dtype="boolean" if gaps else "bool")
-    if kinds == {int} and all(value is None or value in INT64 for value in values):
+    if kinds == {int} and all(value is None or value in INT64 for value in set(values)):
         return pd.Series(values, dtype="Int64" if gaps else "int64")
     if kinds <= {int, float}:
         return pd.Series(values, dtype="float64")
-    return pd.Series([None if value is None else _text(value) for value in values], dtype="str")
+    text = functools.cache(_text) if kinds == {str} else _text
+    return pd.Series([None if value is None else text(value) for value in values], dtype="str")
 
 
 def _text(value: Any) -> str:

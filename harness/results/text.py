@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 import pandas as pd
+import pyarrow as pa
 
 from harness.results.tables import PARAM_PREFIX
 from harness.terminal import printable
@@ -16,6 +17,10 @@ MAX_CELL = 40
 def to_csv(table: pd.DataFrame) -> str:
     """A leading apostrophe keeps spreadsheets from running text as a formula."""
     safe = _map_text(table, lambda text: FORMULA.sub("'", printable(text)))
+    for name in safe.select_dtypes("float64"):
+        # Arrow spells floats several times quicker than pandas, but leaves a whole one no point.
+        spelt = pd.Series(pa.array(safe[name]).cast(pa.string()), safe.index, dtype="str")
+        safe[name] = spelt.str.replace(r"^(-?\d+)$", r"\1.0", regex=True)
     return safe.to_csv(index=False, lineterminator="\n")
 
 
@@ -51,7 +56,11 @@ def _map_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame
 
 
 def _cells(table: pd.DataFrame) -> pd.DataFrame:
-    def cell(value: object) -> str:
-        return "" if pd.isna(value) else f"{value:.6g}" if isinstance(value, float) else str(value)
+    def spelt(column: pd.Series) -> list[str]:
+        return [
+            "" if missing else f"{value:.6g}" if isinstance(value, float) else str(value)
+            for value, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
+        ]
 
-    return table.astype(object).map(cell)
+    cells = {position: spelt(column) for position, (_, column) in enumerate(table.items())}
+    return pd.DataFrame(cells, dtype=object).set_axis(table.columns, axis=1)

@@ -3,13 +3,15 @@
 import contextlib
 import secrets
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import ray
 from ray._private import ray_constants, services, utils
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+from ray._raylet import AuthenticationTokenLoader, GcsClient  # type: ignore[attr-defined]
 
 from harness.errors import InputError
 from harness.execution.gpus import count_gpus
@@ -17,6 +19,7 @@ from harness.execution.runtime.environment import environment, replaced
 
 # Ray's sockets go about 65 characters below its folder, and a socket's path may have 107.
 MAX_TEMP_PATH = 20
+REGISTER_SECONDS = 10
 _private_folders: list[str] = []
 
 
@@ -68,6 +71,7 @@ def local_ray(cpus: int | None = None, gpus: int | None = None) -> Iterator[None
             replaced(Node, "start_monitor", _skip),
             replaced(Node, "start_log_monitor", _skip),
             replaced(utils, "get_dashboard_dependency_error", ImportError),
+            replaced(services, "get_node", partial(_once_registered, services.get_node)),
             # A signal to our whole process group must not end Ray, which would end us with it.
             replaced(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)),
         ):
@@ -90,6 +94,14 @@ def signals_left_alone() -> Iterator[None]:
         replaced(utils, "set_sigterm_handler", _skip),
     ):
         yield
+
+
+def _once_registered(get_node: Callable[..., Any], gcs_address: str, node_id: str) -> Any:
+    """Ray itself looks for its new node once a second."""
+    client, deadline = GcsClient(address=gcs_address), time.monotonic() + REGISTER_SECONDS
+    while not client.get_all_node_info() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return get_node(gcs_address, node_id)
 
 
 def _forget_token() -> None:

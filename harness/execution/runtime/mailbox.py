@@ -1,21 +1,31 @@
-"""The actor through which workers reach the driver, which cannot be an actor itself."""
+"""The actor through which workers reach the driver, which cannot be an actor itself.
+
+Letters pass through it pickled, which spares it importing Ray Tune for a worker's handle.
+"""
 
 import asyncio
 import contextlib
 import itertools
 from typing import Any
 
+import ray
+from ray import cloudpickle
+
 Ticket = int
+
+
+def ask(mailbox: Any, letter: Any) -> Any:
+    return ray.get(mailbox.ask.remote(cloudpickle.dumps(letter)))
 
 
 class Mailbox:
     def __init__(self) -> None:
         self._tickets = itertools.count()
-        self._letters: list[tuple[Ticket, Any]] = []
+        self._letters: list[tuple[Ticket, bytes]] = []
         self._replies: dict[Ticket, asyncio.Future[Any]] = {}
         self._arrived = asyncio.Event()
 
-    async def ask(self, letter: Any) -> Any:
+    async def ask(self, letter: bytes) -> Any:
         """Leave a letter, and wait for the driver's reply."""
         ticket = next(self._tickets)
         self._replies[ticket] = reply = asyncio.get_running_loop().create_future()
@@ -23,7 +33,7 @@ class Mailbox:
         self._arrived.set()
         return await reply
 
-    async def exchange(self, replies: dict[Ticket, Any], wait: float) -> list[tuple[Ticket, Any]]:
+    async def exchange(self, replies: dict[Ticket, Any], wait: float) -> list[tuple[Ticket, bytes]]:
         """Deliver the driver's replies, and hand over the letters that arrive within `wait`."""
         for ticket, reply in replies.items():
             self._replies.pop(ticket).set_result(reply)

@@ -1,6 +1,7 @@
 """Warm workers that Ray Tune places, runs and restarts, and the driver's line to them."""
 
 import contextlib
+import pickle
 import tempfile
 import threading
 import uuid
@@ -15,7 +16,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from harness.errors import RunFailed, one_line
 from harness.execution.messages import Abandoned, Cause, Claim, Letter
 from harness.execution.runtime.environment import environment, passed_on
-from harness.execution.runtime.mailbox import Mailbox, Ticket
+from harness.execution.runtime.mailbox import Mailbox, Ticket, ask
 from harness.execution.runtime.staffing import Post
 from harness.execution.runtime.tune_hooks import OnDeath, StopWhen, Vacancies
 from harness.execution.worker.actor import Worker
@@ -79,9 +80,10 @@ class Pool:
         if not self.is_alive:
             raise RunFailed(f"Ray Tune stopped early: {self._tune_error or 'no worker started'}")
         try:
-            letters = ray.get(self._mailbox.exchange.remote(replies, POLL_SECONDS))
+            sealed = ray.get(self._mailbox.exchange.remote(replies, POLL_SECONDS))
         except ray.exceptions.RayError as error:
             raise RunFailed(f"Ray stopped under the run: {one_line(error)}") from error
+        letters = [(ticket, pickle.loads(letter)) for ticket, letter in sealed]
         self._known |= {each.worker: each for _, each in letters if isinstance(each, Claim)}
         return letters
 
@@ -114,7 +116,7 @@ class Pool:
                 cause = Cause.NODE_LOST
         # Waiting for the reply puts this letter ahead of the restarted worker's first.
         with contextlib.suppress(ray.exceptions.RayActorError):
-            ray.get(self._mailbox.ask.remote(Abandoned(worker, cause, DIED, log and log + DIED)))
+            ask(self._mailbox, Abandoned(worker, cause, DIED, log and log + DIED))
 
     def _fit(self, tuner: tune.Tuner) -> None:
         try:

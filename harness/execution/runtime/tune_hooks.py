@@ -29,6 +29,9 @@ class Vacancies(_NeverRestored, Searcher):
     def on_trial_complete(self, *arguments: Any, **options: Any) -> None:
         pass
 
+    def save_to_dir(self, *arguments: Any, **options: Any) -> None:
+        pass
+
 
 class StopWhen(_NeverRestored, tune.Stopper):
     def __init__(self, event: threading.Event) -> None:

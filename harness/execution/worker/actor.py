@@ -17,6 +17,7 @@ from ray import tune
 from harness.errors import RunFailed, one_line
 from harness.execution import messages
 from harness.execution.messages import Abandoned, Cause, Claim, Fatal, Job, Pack, Printed, Report
+from harness.execution.runtime.mailbox import ask
 from harness.execution.worker.limits import limit_gpu, limit_threads
 from harness.execution.worker.output import Output
 from harness.execution.worker.places import move_in, unpacked
@@ -124,5 +125,5 @@ class Worker(tune.Trainable):
     def _ask(self, letter: messages.Letter) -> Any:
         if (away := self._claim.away) and (end := away.output.mark()) > self._printed:
             text, self._printed = away.output.since(self._printed, MAX_PRINTED_BYTES), end
-            ray.get(self._mailbox.ask.remote(Printed(self._name, text)))
-        return ray.get(self._mailbox.ask.remote(letter))
+            ask(self._mailbox, Printed(self._name, text))
+        return ask(self._mailbox, letter)
