@@ -4,7 +4,7 @@ from benchmarks.timing import time_harness, time_peer
 
 
 def main() -> None:
-    seconds, _, board, _ = time_harness("run", "blog", "--search-only")
+    seconds, _, board, _ = time_harness("run", "blog", "--search-only", "--gpus", "0")
     best, epochs = board["score"].min(), board["steps"].sum()
     print(f"  harness            {seconds:6.1f} s, {epochs} epochs, best RMSE {best:.4f}")
     peer_seconds, peer = time_peer("tune_blog")

@@ -1,17 +1,16 @@
-"""One training epoch of one Blog network on one core, after compiling."""
+"""One training epoch of one network on one core, after compiling."""
 
 import os
-import statistics
-import time
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 import harness
+from benchmarks.timing import median_seconds
 from harness.datasets import blog_feedback
 
-CONFIG = {
+CONFIG: dict[str, Any] = {
     "units": 24,
     "n_layers": 2,
     "activation": "elu",
@@ -20,45 +19,62 @@ CONFIG = {
     "dropout": 0.2,
     "decay_rate": 1.0,
 }
-BATCH_SIZE = 256
+BATCH_SIZE, MONOTONE = 256, len(blog_feedback.MONOTONE_FEATURES)
+TUNED = {"jit_compile": True, "steps_per_execution": 32}
+FIT_OPTIONS: list[dict[str, Any]] = [
+    {"jit_compile": False},
+    {"jit_compile": False, "steps_per_execution": 32},
+    TUNED,
+]
+# Rows, columns and units of tables in which no column folds.
+DENSE = [(100_000, 12, 24), (30_000, 60, 19), (20_000, 276, 24), (8000, 1000, 37)]
 
 
-def median_seconds(epoch: Callable[[], object], repeats: int) -> float:
-    epoch()
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        epoch()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+def pack_of(x: np.ndarray, y: np.ndarray, config: dict[str, Any], members: int = 1) -> Any:
+    from harness.models import NetworkPack
+
+    return NetworkPack(
+        [harness.Config(config, number, number) for number in range(members)],
+        harness.Split(x, y, x[:1], y[:1]),
+        monotonicity=dict.fromkeys(range(MONOTONE), 1),
+        batch_size=BATCH_SIZE,
+    )
+
+
+def fit_seconds(model: Any, x: Any, y: np.ndarray) -> float:
+    return median_seconds(partial(model.fit, x, y, BATCH_SIZE, verbose=0), repeats=3)
+
+
+def quickest_fit_seconds(x: np.ndarray, y: np.ndarray, config: dict[str, Any]) -> float:
+    from benchmarks.peers.keras_fit import fused_model
+
+    models = (fused_model(config, x.shape[1], **options) for options in FIT_OPTIONS)
+    return min(fit_seconds(model, x, y) for model in models)
+
+
+def blog() -> tuple[np.ndarray, np.ndarray]:
+    table = blog_feedback.load_as_published()
+    return table.x.to_numpy("float32"), table.y
+
+
+def _compare(name: str, x: np.ndarray, y: np.ndarray, config: dict[str, Any]) -> float:
+    ours = median_seconds(pack_of(x, y, config).train, repeats=15)
+    peer = quickest_fit_seconds(x, y, config)
+    print(f"  {name}: harness {ours * 1e3:.0f} ms, fit {peer * 1e3:.0f} ms, {peer / ours:.1f}x")
+    return ours
 
 
 def main() -> None:
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
-    from benchmarks.peers.keras_fit import fused_model, published_model
-    from harness.models import NetworkPack
+    from benchmarks.peers.keras_fit import published_model
 
-    table = blog_feedback.load_as_published()
-    x, y = table.x.to_numpy("float32"), table.y
-    pack = NetworkPack(
-        [harness.Config(CONFIG)],
-        harness.Split(x, y, x[:1], y[:1]),
-        monotonicity=dict.fromkeys(range(len(blog_feedback.MONOTONE_FEATURES)), 1),
-        batch_size=BATCH_SIZE,
-    )
-    ours = median_seconds(pack.train, repeats=15)
-    print(f"  {'harness':38}{ours * 1000:8.0f} ms")
-    peers = {
-        "fused, fit": (fused_model(CONFIG), x),
-        "fused, fit, jit_compile": (fused_model(CONFIG, jit_compile=True), x),
-        "fused, fit, jit_compile, 32 steps": (
-            fused_model(CONFIG, jit_compile=True, steps_per_execution=32),
-            x,
-        ),
-        "published, 276 inputs, fit": (published_model(CONFIG), np.hsplit(x, x.shape[1])),
-    }
-    for name, (model, inputs) in peers.items():
-        seconds = median_seconds(partial(model.fit, inputs, y, BATCH_SIZE, verbose=0), repeats=3)
-        print(f"  {name:38}{seconds * 1000:8.0f} ms, {seconds / ours:.1f}x ours")
+    x, y = blog()
+    ours = _compare("Blog", x, y, CONFIG)
+    peer = fit_seconds(published_model(CONFIG), np.hsplit(x, x.shape[1]), y)
+    print(f"  Blog as published, with 276 inputs: fit {peer * 1e3:.0f} ms, {peer / ours:.0f}x")
+    for rows, columns, units in DENSE:
+        x = np.random.default_rng(0).random((rows, columns), "float32")
+        name = f"dense, {rows:,} x {columns}, {units} units"
+        _compare(name, x, x[:, :MONOTONE].mean(axis=1), CONFIG | {"units": units})
     os.sched_setaffinity(0, cores)

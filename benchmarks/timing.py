@@ -2,10 +2,13 @@
 
 import contextlib
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +27,7 @@ class Timed(NamedTuple):
 
 def time_harness(*arguments: str) -> Timed:
     with tempfile.TemporaryDirectory() as folder:
-        seconds, peak_mib = _time("harness", *arguments, "--out", folder)
+        seconds, peak_mib = time_module("harness", *arguments, "--out", folder)
         run = harness.Run(folder)
         return Timed(seconds, peak_mib, run.leaderboard, run.info)
 
@@ -33,11 +36,17 @@ def time_peer(name: str, *arguments: str) -> tuple[float, dict[str, Any]]:
     """Run benchmarks/peers/NAME.py, which writes its results to the path that it is given."""
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "results.json")
-        seconds, _ = _time(f"benchmarks.peers.{name}", str(results), *arguments)
+        seconds, _ = time_module(f"benchmarks.peers.{name}", str(results), *arguments)
         return seconds, json.loads(results.read_text())
 
 
-def _time(module: str, *arguments: str) -> tuple[float, int]:
+def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    """After a first call, which may compile."""
+    work()
+    return statistics.median(timeit.repeat(work, number=1, repeat=repeats))
+
+
+def time_module(module: str, *arguments: str) -> tuple[float, int]:
     """The seconds, and the process's own peak memory in MiB."""
     with tempfile.TemporaryFile() as output:
         started, peak = time.perf_counter(), 0
@@ -47,7 +56,7 @@ def _time(module: str, *arguments: str) -> tuple[float, int]:
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
                 peak = max(peak, process.memory_info().rss)
-            time.sleep(0.02)
+            time.sleep(0.01)
         if process.returncode:
             output.seek(0)
             sys.exit(f"{module} failed:\n{output.read().decode()[-3000:]}")

@@ -162,23 +162,12 @@ def test_a_lost_node_is_never_the_fault_of_its_trials(start):
     assert dispatcher.tally.remaining == 2
 
 
-@pytest.mark.parametrize(("seconds", "waits"), [(0.0001, False), (0.1, True)])
-def test_only_a_trial_that_costs_something_waits_at_its_rungs(start, seconds, waits):
+@pytest.mark.parametrize(("seconds", "shared"), [(0.0001, True), (0.1, False)])
+def test_only_trials_that_cost_nothing_share_a_question(start, seconds, shared):
     dispatcher = start[0]()
-    assert dispatcher.assign("w", "node").waits_at_rungs
+    assert dispatcher.assign("w", "node").per_question == 1
     dispatcher.record("w", [Update(Standing(0, Status.COMPLETED, 9, seconds, 0.0))])
-    assert dispatcher.assign("w", "node").waits_at_rungs == waits
-
-
-def test_steps_that_follow_a_stop_are_dropped(start):
-    dispatcher, read = start[0](trials=2, pack_size=2), start[1]
-    dispatcher.assign("w", "node")
-    late = [step(1, 2, 0), step(1, 3, 0, Status.COMPLETED)]
-    assert dispatcher.record("w", [step(0, 1, 1), step(1, 1, 2), *late]) == [1]
-    assert read().leaderboard[["status", "steps", "score"]].to_numpy().tolist() == [
-        ["pruned", 1, 2]
-    ]
-    assert len(read().history) == 2
+    assert (dispatcher.assign("w", "node").per_question > 1) == shared
 
 
 def test_a_late_pack_reruns_singly_and_a_late_trial_times_out(start):

@@ -50,7 +50,7 @@ NETWORK = """
         (ray._private.ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER"),
         (ray._private.services, "ConsolePopen"),
         (ray._private.services, "get_node"),
-        (ray._raylet.GcsClient, "get_all_node_info"),
+        (ray._raylet.InnerGcsClient, "get_all_node_info"),
         (ray._private.utils, "get_dashboard_dependency_error"),
         (ray._private.utils, "get_num_cpus"),
         (ray.job_submission.JobSubmissionClient, "_do_request"),

@@ -161,3 +161,30 @@ def test_a_member_that_says_it_is_done_leaves_its_pack(train):
 
 def test_a_refit_is_judged_at_its_last_step(train):
     assert train(curve(1, 0, 5, 9), refit=True, max_steps=3)[0].score == 5
+
+
+@pytest.mark.parametrize("per_question", [1, 3])
+def test_sharing_a_question_changes_no_curve_and_no_stop(tmp_path, per_question):
+    taken, updates = [], []
+
+    def trainable(config):
+        for step in range(1, 5):
+            taken.append((config.trial_id, step))
+            yield {"loss": random.random() + np.random.rand()}
+
+    def curves(order, stop):
+        job = replace(JOB, trainable=trainable, rungs=frozenset({1, 3}))
+
+        def send(batch):
+            updates.extend(batch)
+            return {update.standing.trial_id for update in batch} & set(stop)
+
+        train_pack(job, order, send, Output(tmp_path, "0"))
+        found = {(u.standing.trial_id, u.standing.steps): u.value for u in updates if u.rows}
+        updates.clear()
+        return found
+
+    order = Order([Member(i, {}) for i in range(3)], seed=0)
+    shared = curves(replace(order, per_question=per_question), stop=[1])
+    assert sorted(taken) == sorted(shared) and len(taken) == 4 + 1 + 4
+    assert shared.items() <= curves(order, stop=[]).items()

@@ -11,9 +11,10 @@ from harness.models import MonoDense, Network
 MONOTONICITY = tuple(int(feature in MONOTONE_FEATURES) for feature in FEATURES)
 
 
-def fused_model(config: Mapping[str, Any], **options: Any) -> keras.Model:
+def fused_model(config: Mapping[str, Any], features: int, **options: Any) -> keras.Model:
     """One layer holds every feature's branch."""
-    network = Network(MONOTONICITY, config["units"], config["n_layers"], config["activation"])
+    monotonicity = (MONOTONICITY + (0,) * features)[:features]
+    network = Network(monotonicity, config["units"], config["n_layers"], config["activation"])
     return _compiled(network.keras_model(config["dropout"]), config, options)
 
 

@@ -10,10 +10,12 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
 import harness
+from harness.definition.options import Options
 from harness.definition.plan import make_plan
 
 # The quickest settings for this sweep, of jit_compile on and off with 1, 8 and 32 steps.
 COMPILE_OPTIONS = {"jit_compile": True, "steps_per_execution": 32}
+MAX_PER_GPU = 16
 
 
 def train(config: dict[str, Any], split: harness.Split) -> None:
@@ -24,7 +26,7 @@ def train(config: dict[str, Any], split: harness.Split) -> None:
 
     values = config["values"]
     keras.backend.clear_session()
-    fused_model(values, **COMPILE_OPTIONS).fit(
+    fused_model(values, split.x_train.shape[1], **COMPILE_OPTIONS).fit(
         split.x_train,
         split.y_train,
         batch_size=256,
@@ -53,15 +55,19 @@ class Curves(tune.Callback):
         self.scores.append(result["rmse"])
 
 
-def main(results: Path) -> None:
+def main(results: Path, trials: str = "50", device: str = "cpu") -> None:
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     # At the default of 2 s, a stopped trial's thread may outlast the wait and cost its actor.
     os.environ["TUNE_FUNCTION_THREAD_TIMEOUT_S"] = "60"
-    plan, curves = make_plan("blog"), Curves()
+    plan, curves = make_plan("blog", Options(trials=int(trials))), Curves()
     asha = ASHAScheduler(metric="rmse", mode="min", max_t=30, grace_period=1, reduction_factor=3)
-    with harness.session():
+    # Each trial spends most of its time compiling on a CPU, so as many as can share the card.
+    share = 1 / min(os.cpu_count() or 1, MAX_PER_GPU) if device == "gpu" else 0
+    os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", TF_FORCE_GPU_ALLOW_GROWTH="true")
+    with harness.session(gpus=int(device == "gpu")):
+        trainable = tune.with_parameters(train, split=plan.splits["minmax"][0])
         grid = tune.Tuner(
-            tune.with_parameters(train, split=plan.splits["minmax"][0]),
+            tune.with_resources(trainable, {"cpu": 1, "gpu": share}),
             param_space={"values": tune.grid_search(list(plan.proposals()))},
             tune_config=tune.TuneConfig(scheduler=asha, reuse_actors=True),
             run_config=tune.RunConfig(
@@ -74,4 +80,4 @@ def main(results: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

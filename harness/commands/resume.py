@@ -13,13 +13,13 @@ from harness.errors import InputError
 from harness.execution.messages import Member, Order
 from harness.execution.runtime.session import on_cluster
 from harness.execution.runtime.staffing import plan_staffing
-from harness.execution.worker.training import Outbox, train_together
+from harness.execution.worker.steps import take_steps
 from harness.protocol.budget import Budget
 from harness.protocol.finalists import recall_values
 from harness.protocol.jobs import search_job
 from harness.results.folder import LOGS
 from harness.results.journal import Journal, reading, search_so_far
-from harness.results.records import Standing, Status, Update
+from harness.results.records import Standing, Status
 from harness.results.run import Run, RunReference, open_run
 
 
@@ -68,17 +68,11 @@ def replay(
         values = recall_values(plan, db, {trial_id}).get(trial_id)
     if values is None:
         raise InputError(f"{run.path} has no trial {trial_id}")
-    standings = [Standing(trial_id)]
-
-    def hear(updates: list[Update]) -> list[int]:
-        for update in updates:
-            standings.append(update.standing)
-            if update.value is not None:
-                on_step(update.standing.steps, update.value)
-        return []
-
-    job = replace(search_job(plan), timeout=None)
+    job, standing = replace(search_job(plan), timeout=None), Standing(trial_id)
     member = Member(trial_id, plan.space.config(values))
     order = Order([member], plan.options.seed, plan.variant(values))
-    train_together(job, order, {trial_id: standings[0]}, Outbox(hear, every=0))
-    return standings[-1]
+    for [update] in take_steps(job, order, {trial_id: standing}):
+        standing = update.standing
+        if update.value is not None:
+            on_step(standing.steps, update.value)
+    return standing

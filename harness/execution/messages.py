@@ -54,8 +54,8 @@ class Order:
     seed: int
     variant: Any = None
     fold: int | None = None
-    # If not, the worker trains past a rung, and the driver drops what follows a stop.
-    waits_at_rungs: bool = True
+    # How many plain members go to their next rung, one after another, before ASHA is asked.
+    per_question: int = 1
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from harness.results.records import SEARCH, Round, Standing, Status, Update
 HOPELESS_AFTER = 8
 # One death may be the machine's doing. A trial that takes a second worker with it is to blame.
 DEATHS_TO_FAIL = 2
-# A trial that is over sooner than this is quicker to finish than to ask ASHA about.
-ROUND_TRIP_SECONDS = 0.002
+# Trials that are over sooner than a question to ASHA is answered share one.
+ROUND_TRIP_SECONDS, TRIALS_PER_QUESTION = 0.002, 200
 
 
 @dataclass
@@ -63,8 +63,9 @@ class Dispatcher:
             if parcel.fold is None or not trial.begun:
                 trial.attempt, trial.standing = trial.attempt + 1, Standing(trial.member.trial_id)
             trial.begun, trial.node = True, node
-        waits = self.job.packed or not 0 < self.tally.completed_seconds < ROUND_TRIP_SECONDS
-        return Order([t.member for t in trials], self.seed, trials[0].variant, parcel.fold, waits)
+        order = Order([t.member for t in trials], self.seed, trials[0].variant, parcel.fold)
+        is_quick = self.job.rungs and 0 < self.tally.completed_seconds < ROUND_TRIP_SECONDS
+        return replace(order, per_question=TRIALS_PER_QUESTION) if is_quick else order
 
     def holds_work(self, worker: str) -> bool:
         return bool(self._held[worker].trials)
@@ -130,9 +131,9 @@ class Dispatcher:
     def cut_short(self, status: Status, error: str | None = None) -> None:
         """End every trial that is training. Members still waiting their turn have not begun."""
         for parcel in self._held.values():
-            trials = list(parcel.trials.values())
-            for trial in trials if self.job.packed else trials[:1]:
-                self._set(trial, replace(trial.standing, status=status, error=error))
+            for place, trial in enumerate(parcel.trials.values()):
+                if self.job.packed or place == 0 or trial.standing.steps:
+                    self._set(trial, replace(trial.standing, status=status, error=error))
         self._held.clear()
         self.tally.running = 0
 

@@ -1,18 +1,21 @@
 """Train one pack inside a worker. Knows nothing of Ray."""
 
+import random
 import sys
 import time
 import traceback
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from harness.errors import one_line
-from harness.execution.messages import Job, Member, Order
-from harness.execution.worker.calls import Call
-from harness.execution.worker.model_scores import tested
+from harness.execution.messages import Job, Order
 from harness.execution.worker.output import Output
-from harness.execution.worker.scoring import MetricError, advance, timed_out
+from harness.execution.worker.scoring import MetricError
+from harness.execution.worker.steps import take_steps
 from harness.results.records import Standing, Status, Update
 
 # Results of very quick steps travel together. At most this much work is unsent when a step starts.
@@ -31,25 +34,19 @@ def train_pack(job: Job, order: Order, send: Send, output: Output) -> None:
     `send` delivers updates and returns the ids that ASHA stops. A member that raises alone is
     failed here. If several raise together, the exception escapes, and the driver reruns each.
     """
-    outbox = Outbox(send)
+    groups = [order.members] if job.packed else [[member] for member in order.members]
+    outbox = _Outbox(send)
     try:
-        for group in [order.members] if job.packed else [[member] for member in order.members]:
-            live = {member.trial_id: Standing(member.trial_id) for member in group}
-            mark, started = output.mark(), time.perf_counter()
-            try:
-                train_together(job, replace(order, members=group), live, outbox)
-            except (MetricError, Unwanted):
-                raise
-            except (Exception, SystemExit) as error:
-                print(users_traceback(error), file=sys.stderr)
-                if len(group) > 1:
-                    raise
-                for standing in live.values():
-                    failed = replace(standing, status=Status.FAILED, error=one_line(error))
-                    failed.log, failed.seconds = output.since(mark), time.perf_counter() - started
-                    outbox.post([Update(failed)])
+        for start in range(0, len(groups), order.per_question):
+            with ExitStack() as stack:
+                waiting = [
+                    stack.enter_context(closing(_Group(job, replace(order, members=group), output)))
+                    for group in groups[start : start + order.per_question]
+                ]
+                while waiting := [group for group in waiting if group.train_to_rung(outbox)]:
+                    outbox.flush()
     finally:
-        outbox.flush()
+        outbox.send_the_rest()
 
 
 def users_traceback(error: BaseException) -> str:
@@ -60,69 +57,66 @@ def users_traceback(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, frames))
 
 
-def train_together(job: Job, order: Order, live: dict[int, Standing], outbox: "Outbox") -> None:
-    """Advance every fold and repeat in lockstep, removing members from `live` as they end."""
-    members = {member.trial_id: member for member in order.members}
-    splits = job.splits.get(order.variant, [None])
-    with ExitStack() as stack:
-        calls = [
-            stack.enter_context(closing(Call(job, order.members, order.seed, split, repeat)))
-            for split in (splits if order.fold is None else [splits[order.fold]])
-            for repeat in range(job.repeats)
-        ]
-        while live:
-            started = time.perf_counter()
-            stepped = [set(call.step(live)) for call in calls]
-            share = (time.perf_counter() - started) / len(live)
-            updates = []
-            for trial_id, standing in live.items():
-                moved = [call for call, ids in zip(calls, stepped, strict=True) if trial_id in ids]
-                standing = replace(standing, seconds=standing.seconds + share)
-                updates.append(_update(job, order, members[trial_id], standing, calls, moved))
-            running = {u.standing.trial_id: u.standing for u in updates if not u.standing.status}
-            at_rung = any(standing.steps in job.rungs for standing in running.values())
-            stopped = outbox.post(updates, needs_reply=at_rung and order.waits_at_rungs)
-            live.clear()
-            live.update(item for item in running.items() if item[0] not in stopped)
+class _Group:
+    """Members that train together, and pause at each rung until ASHA has answered."""
+
+    def __init__(self, job: Job, order: Order, output: Output) -> None:
+        self._rungs, self._order, self._output = job.rungs, order, output
+        self._live = {member.trial_id: Standing(member.trial_id) for member in order.members}
+        self._steps = take_steps(job, order, self._live)
+        self._mark, self._started = output.mark(), time.perf_counter()
+        self._random_states: Any = None
+
+    def train_to_rung(self, outbox: "_Outbox") -> bool:
+        """False once no member is left."""
+        for trial_id in outbox.stopped.intersection(self._live):
+            del self._live[trial_id]
+        if self._random_states and self._live:
+            random.setstate(self._random_states[0])
+            np.random.set_state(self._random_states[1])
+        try:
+            for updates in self._steps:
+                outbox.post(updates)
+                if any(standing.steps in self._rungs for standing in self._live.values()):
+                    if self._order.per_question > 1:  # others will run before it goes on
+                        self._random_states = random.getstate(), np.random.get_state()
+                    return True
+        except (MetricError, Unwanted):
+            raise
+        except (Exception, SystemExit) as error:
+            print(users_traceback(error), file=sys.stderr)
+            if len(self._order.members) > 1:
+                raise
+            outbox.post([Update(self._failed(each, error)) for each in self._live.values()])
+        return False
+
+    def close(self) -> None:
+        self._steps.close()
+
+    def _failed(self, standing: Standing, error: BaseException) -> Standing:
+        log, seconds = self._output.since(self._mark), time.perf_counter() - self._started
+        return replace(
+            standing, status=Status.FAILED, error=one_line(error), log=log, seconds=seconds
+        )
 
 
-def _update(
-    job: Job,
-    order: Order,
-    member: Member,
-    standing: Standing,
-    calls: Sequence[Call],
-    moved: Sequence[Call],
-) -> Update:
-    trial_id, value = member.trial_id, None
-    if moved:
-        # A fold that ends before the others stays at its last result.
-        latest = [call.latest[trial_id] for call in calls]
-        standing, value = advance(standing, latest, job, member.steps or job.max_steps)
-    if standing.status is None and all(call.has_ended(trial_id) for call in calls):
-        standing.status = Status.COMPLETED
-    if standing.status is None and job.timeout and standing.seconds > job.timeout:
-        standing = timed_out(standing, job.timeout)
-    if standing.status == Status.COMPLETED and job.test:
-        standing = tested(standing, job, calls[0].models[trial_id], order.variant, member.save)
-    return Update(standing, value, [(c.fold, c.repeat, c.latest[trial_id]) for c in moved])
-
-
-class Outbox:
-    def __init__(self, send: Send, every: float = SEND_EVERY_SECONDS) -> None:
-        self._send, self._every = send, every
+class _Outbox:
+    def __init__(self, send: Send) -> None:
+        self.stopped: set[int] = set()
+        self._send, self._sent_at = send, time.monotonic()
         self._waiting: list[Update] = []
-        self._sent_at = time.monotonic()
 
-    def post(self, updates: list[Update], needs_reply: bool = False) -> Collection[int]:
+    def post(self, updates: list[Update]) -> None:
         self._waiting += updates
-        due = time.monotonic() - self._sent_at >= self._every
-        stopped = self.flush() if needs_reply or due else ()
-        if stopped is None:
-            raise Unwanted
-        return stopped
+        if time.monotonic() - self._sent_at >= SEND_EVERY_SECONDS:
+            self.flush()
 
-    def flush(self) -> Collection[int] | None:
+    def flush(self) -> None:
+        if (stopped := self.send_the_rest()) is None:
+            raise Unwanted
+        self.stopped.update(stopped)
+
+    def send_the_rest(self) -> Collection[int] | None:
         updates, self._waiting = self._waiting, []
         stopped = self._send(updates) if updates else ()
         self._sent_at = time.monotonic()
