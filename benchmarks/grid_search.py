@@ -4,7 +4,7 @@ from benchmarks.timing import time_peer
 
 
 def main() -> None:
-    for rows, schedulers in ((5000, ("none", "asha")), (50, ("none",))):
+    for rows, schedulers in ((7000, ("none", "asha")), (50, ("none",))):
         theirs, peer = time_peer("forest_search", "scikit-learn", str(rows))
         print(f"  {rows:,} rows: GridSearchCV {theirs:.1f} s, best R2 {peer['best']:.4f}")
         for scheduler in schedulers:

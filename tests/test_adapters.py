@@ -171,9 +171,11 @@ def test_search_cv_gives_randomized_search_cvs_scores(shared_ray):
 
 
 def test_search_cv_with_asha_stops_poor_ensembles(shared_ray, tmp_path):
-    forest, grid = RandomForestRegressor(18, random_state=0), {"max_depth": [8, 1, 2]}
+    forest, grid = RandomForestRegressor(64, random_state=0), {"max_depth": [1, 2, 3, 8]}
     search = harness.SearchCV(forest, grid, scheduler="asha", n_jobs=1, out=tmp_path).fit(X, Y)
-    assert harness.leaderboard(tmp_path)["status"].tolist() == ["completed", "pruned", "pruned"]
+    board = harness.leaderboard(tmp_path).set_index("param_max_depth")
+    assert board.loc[[1, 2], ["status", "steps"]].to_numpy().tolist() == [["pruned", 1]] * 2
+    assert search.cv_results_["rank_test_score"].tolist() == board["rank"].sort_index().tolist()
     assert search.best_score_ == pytest.approx(GridSearchCV(forest, grid).fit(X, Y).best_score_)
 
 

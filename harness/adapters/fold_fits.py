@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from harness.errors import one_line
 
 # What the search ranks by. A fit that raises gets the lowest, so that no other fold is lost.
 OBJECTIVE, LOWEST = "objective", -1e100
+# Sixteenths of an ensemble. Only these are fitted and scored: ASHA's two rungs, and the whole.
+REDUCTION_FACTOR, STAGES = 4, (1, 4, 16)
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,16 @@ class FoldFits:
         train, test = ((take_rows(self.x, at), take_rows(self.y, at)) for at in self.folds[fold])
         parts = {"test": test} | ({"train": train} if self.train_scores else {})
         fit_time, started = 0.0, time.perf_counter()
-        for fitted in fit_in_stages(model, *train):
+        fits = fit_in_stages(model, *train, STAGES)
+        for fitted, (stage, following) in zip(
+            fits, pairwise([*STAGES, STAGES[-1] + 1]), strict=True
+        ):
             fit_time += (scoring_from := time.perf_counter()) - started
             scores = {
                 f"{part}_{name}": scorer(fitted, *rows)
                 for part, rows in parts.items()
                 for name, scorer in self.scorers.items()
             }
-            yield scores | {"fit_time": fit_time, "score_time": time.perf_counter() - scoring_from}
+            scores |= {"fit_time": fit_time, "score_time": time.perf_counter() - scoring_from}
+            yield from [scores] * (following - stage)
             started = time.perf_counter()

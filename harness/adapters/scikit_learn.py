@@ -1,5 +1,6 @@
 """A scikit-learn estimator or pipeline, with a grid or SciPy distributions."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -56,6 +57,12 @@ def from_sklearn(
     if isinstance(params, Mapping):
         space = {k: v if hasattr(v, "rvs") else Choice(list(v)) for k, v in params.items()}
         defaults |= {"space": space, "search": "grid" if is_finite else "random"}
+        if is_finite and staged:
+            # The whole grid, in an order that ASHA can prune: not one that gets better as it goes.
+            defaults |= {
+                "search": "random",
+                "trials": math.prod(each.size for each in space.values()),
+            }
     else:
         defaults |= listed(candidates_of(params))
     return task(metric=scoring, mode="max", data=data, **defaults | options)(trainable)

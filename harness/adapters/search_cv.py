@@ -16,9 +16,9 @@ from sklearn.model_selection import ParameterSampler, check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 
-from harness.adapters.fold_fits import OBJECTIVE, FoldFits
+from harness.adapters.fold_fits import OBJECTIVE, REDUCTION_FACTOR, STAGES, FoldFits
 from harness.adapters.scikit_learn import Grid, candidates_of, configured, listed
-from harness.adapters.staging import STAGES, size_parameter
+from harness.adapters.staging import size_parameter
 from harness.commands.sweep import start
 from harness.data.dataset import Dataset, count_rows
 from harness.data.validation import Folds, Validation
@@ -70,18 +70,8 @@ class SearchCV(BaseSearchCV):
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         folds = list(splitter.split(X, y, groups))
         self.n_splits_, candidates = len(folds), self._candidates()
-        self.multimetric_ = isinstance(self.scoring, list | tuple | set | dict)
-        names = list(self.scoring) if self.multimetric_ else ["score"]
-        if self.multimetric_ and self.refit and not (callable(self.refit) or self.refit in names):
-            raise ValueError(f"with several metrics, refit must name one of {names}, or be False")
-        main = self.refit if self.refit in names else names[0]
-        scoring = self.scoring if isinstance(self.scoring, dict) else {n: n for n in names}
-        self.scorer_ = (
-            {name: check_scoring(self.estimator, each) for name, each in scoring.items()}
-            if self.multimetric_
-            else check_scoring(self.estimator, self.scoring)
-        )
-        scorers = self.scorer_ if self.multimetric_ else {main: self.scorer_}
+        scorers = self._scorers()
+        main = self.refit if self.refit in list(scorers) else next(iter(scorers))
         staged = self.scheduler == "asha" and not params and bool(size_parameter(self.estimator))
         fits = FoldFits(
             self.estimator, X, y, folds, params, scorers, main, staged, self.return_train_score
@@ -89,10 +79,23 @@ class SearchCV(BaseSearchCV):
 
         last = self._search(fits, candidates)
         self._report_failures(last, fits, candidates)
-        self.cv_results_ = _cv_results(last, candidates, names)
+        self.cv_results_ = _cv_results(last, candidates, list(scorers))
         if self.refit or not self.multimetric_:
             self._choose_and_refit(main, X, y, params)
         return self
+
+    def _scorers(self) -> dict[str, Any]:
+        """By name. Also sets `multimetric_` and `scorer_`."""
+        self.multimetric_ = isinstance(self.scoring, list | tuple | set | dict)
+        if not self.multimetric_:
+            self.scorer_ = check_scoring(self.estimator, self.scoring)
+            return {"score": self.scorer_}
+        names = list(self.scoring)
+        if self.refit and not (callable(self.refit) or self.refit in names):
+            raise ValueError(f"with several metrics, refit must name one of {names}, or be False")
+        scoring = self.scoring if isinstance(self.scoring, dict) else {n: n for n in names}
+        self.scorer_ = {name: check_scoring(self.estimator, each) for name, each in scoring.items()}
+        return self.scorer_
 
     def _candidates(self) -> list[dict[str, Any]]:
         if self.n_iter is None:
@@ -101,7 +104,10 @@ class SearchCV(BaseSearchCV):
 
     def _search(self, fits: FoldFits, candidates: list[dict[str, Any]]) -> pd.DataFrame:
         """Each candidate's last result on each fold."""
-        rows = np.arange(count_rows(fits.x))
+        rows, order = np.arange(count_rows(fits.x)), np.arange(len(candidates))
+        if fits.staged:
+            # ASHA stops nothing in a grid whose candidates get better one by one.
+            np.random.default_rng(0).shuffle(order)
         define = task(
             name=type(self.estimator).__name__,
             metric=OBJECTIVE,
@@ -109,9 +115,10 @@ class SearchCV(BaseSearchCV):
             data=lambda: Dataset(rows, rows),
             validation=_Positions(fits.folds),
             test_size=0,
-            max_steps=STAGES if fits.staged else 1,
+            max_steps=STAGES[-1] if fits.staged else 1,
+            reduction_factor=REDUCTION_FACTOR,
             scheduler=self.scheduler,
-            **listed(candidates),
+            **listed([candidates[index] for index in order]),
         )
         with contextlib.ExitStack() as stack:
             out = self.out or stack.enter_context(tempfile.TemporaryDirectory())
@@ -119,6 +126,7 @@ class SearchCV(BaseSearchCV):
             options = Options(out=out, cpus=cpus, search_only=True, quiet=not self.verbose)
             run = start(make_plan(define(fits.train), options), Budget(None), bool(self.out))
             last = run.history.drop_duplicates(["trial_id", "fold"], keep="last")
+        last["trial_id"] = order[last["trial_id"]]
         every = pd.MultiIndex.from_product([range(len(candidates)), range(len(fits.folds))])
         last = last.set_index(["trial_id", "fold"]).reindex(every)
         last["failure"] = last["failure"].mask(last["step"].isna(), "its worker died")

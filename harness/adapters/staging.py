@@ -1,7 +1,7 @@
 """Fitting a scikit-learn ensemble a share of its members at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -20,8 +20,10 @@ def size_parameter(estimator: Any) -> str | None:
     return "n_estimators" if is_plain and {"warm_start", "n_estimators"} <= set(params) else None
 
 
-def fit_in_stages(estimator: Any, x: Any, y: Any) -> Iterator[Any]:
-    """Yields the estimator at each stage. It ends as one plain `fit` would leave it."""
+def fit_in_stages(
+    estimator: Any, x: Any, y: Any, stages: Sequence[int] = range(1, STAGES + 1)
+) -> Iterator[Any]:
+    """Yields the estimator at each stage. At the last, it is as one plain `fit` would leave it."""
     name, last = size_parameter(estimator), estimator
     if name is None:
         yield estimator.fit(x, y)
@@ -33,8 +35,8 @@ def fit_in_stages(estimator: Any, x: Any, y: Any) -> Iterator[Any]:
             x = head.fit_transform(x, y)
             estimator.steps[:-1] = head.steps
     size, fitted = getattr(last, name), 0
-    for stage in range(1, STAGES + 1):
-        if (members := math.ceil(size * stage / STAGES)) > fitted:
+    for stage in stages:
+        if (members := math.ceil(size * stage / stages[-1])) > fitted:
             last.set_params(warm_start=True, **{name: members}).fit(x, y)
             # One that has stopped early by itself is finished.
             fitted = size if getattr(last, "n_iter_", members) < members else members
