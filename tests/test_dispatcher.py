@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import harness
+from harness.commands.provenance import describe_run
 from harness.definition.plan import make_plan
 from harness.execution.driver.dispatcher import Dispatcher
 from harness.execution.driver.supply import SearchSupply
@@ -16,7 +17,6 @@ from harness.execution.driver.tally import Tally
 from harness.execution.messages import Abandoned, Cause
 from harness.protocol.jobs import search_job
 from harness.results.journal import Journal
-from harness.results.provenance import describe_run
 from harness.results.records import SEARCH, Standing, Status, Update
 
 DEATH = Abandoned("w", Cause.DIED, "died", "log")

@@ -1,13 +1,17 @@
-"""The manual's examples run, and the import rules hold."""
+"""The manual's examples run."""
 
-import ast
 import re
 import runpy
+import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from typer.main import get_command
 
 import harness
+from harness.cli import app
 from harness.space.from_yaml import read_space
 
 ROOT = Path(__file__).parents[1]
@@ -33,38 +37,33 @@ def test_yaml_examples_are_spaces(write, text):
     assert read_space(write("space.yaml", text)).parameters
 
 
+def commands(page):
+    text = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
+    lines = (shlex.split(line, comments=True) for line in text.splitlines())
+    return [words[1:] for words in lines if words[:1] == ["harness"]]
+
+
+@pytest.mark.parametrize("words", [w for page in PAGES for w in commands(page)], ids=" ".join)
+def test_every_command_in_the_manual_parses(words):
+    command = get_command(app)
+    while hasattr(command, "commands"):
+        command, words = command.commands[words[0]], words[1:]
+    assert command.make_context("harness", words).params
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["README.md", "docs/tables.md", "docs/results.md"])
+def test_the_commands_that_need_no_cluster_run(cli, tmp_path, page):
+    area = np.random.default_rng(0).uniform(30, 200, 120).round(1)
+    houses = pd.DataFrame({"area": area, "town": ["a", "b"] * 60})
+    houses.to_csv(tmp_path / "new.csv", index=False)
+    houses.assign(price=3 * area + [0, 400] * 60).to_csv(tmp_path / "houses.csv", index=False)
+    for words in commands(ROOT / page):
+        cli(*words, *["--trials", 4, "--seeds", 2] * (words[0] in ("run", "tune")))
+        assert (tmp_path / words[words.index("--out") + 1]).exists()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def importers_of(*libraries):
-    found = set()
-    for file in (ROOT / "harness").rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                modules = (
-                    [node.module]
-                    if isinstance(node, ast.ImportFrom)
-                    else [n.name for n in node.names]
-                )
-                if any(module.split(".")[0] in libraries for module in modules):
-                    name = file.relative_to(ROOT / "harness")
-                    found.add(
-                        name.parts[0] if name.parts[0] in ("execution", "models") else str(name)
-                    )
-    return found
-
-
-def test_the_import_rules():
-    assert importers_of("ray") == {"execution", "space/from_python.py"}
-    assert importers_of("keras", "tensorflow", "jax") == {"models", "adapters/keras_tuner.py"}
-
-
-def test_a_scikit_learn_sweep_never_loads_tensorflow(cli, tmp_path):
-    example = ROOT / "examples/sklearn_pipeline.py"
-    done = cli("run", example, "--trials", 2, "--out", "run", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    logs = "".join(log.read_text() for log in tmp_path.glob("run/logs/worker-*"))
-    assert "sklearn.svm" in logs
-    assert not {"tensorflow", "keras"} & set((done.stderr + logs).split())

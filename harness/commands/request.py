@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.commands.provenance import describe_run
 from harness.definition.catalog import find_space
 from harness.definition.loading import TaskReference, split_reference
 from harness.definition.options import TASK_FIELDS, Options
 from harness.definition.plan import Plan, make_plan
 from harness.errors import InputError
 from harness.results.journal import to_json
-from harness.results.provenance import describe_run
 from harness.results.run import Run
 from harness.space.from_python import build_space, to_parameter
 from harness.space.from_yaml import parameters_of
@@ -35,20 +35,27 @@ def describe_request(task: TaskReference | dict[str, Any], options: Options) -> 
         request["space"] = build_space(options.space).describe()
     else:
         request["space"] = options.space and _absolute(find_space(options.space))
-    request["task"] = task
-    if isinstance(task, str | os.PathLike):
-        file, name = split_reference(task)
-        request["task"] = ":".join(filter(None, [file and _absolute(file), name]))
-    if isinstance(task, dict):
-        # A DataFrame is left out, and the rest is kept for when it is passed again.
-        frames = [name for name, value in task.items() if hasattr(value, "columns")]
-        request["table"] = json.loads(to_json(task | dict.fromkeys(frames)))
-        request["task"] = None
-        frames = ["table" if name == "data" else name for name in frames]
-    else:
-        frames = []
+    request |= _describe_table(task) if isinstance(task, dict) else {"task": _describe_task(task)}
+    frames = request.pop("frames", [])
     unspeakable = [name for name in ("task", "set", "space") if not _is_plain(request[name])]
     return request | dict.fromkeys(unspeakable) | {"from_python": unspeakable + frames}
+
+
+def _describe_task(task: TaskReference) -> TaskReference:
+    if not isinstance(task, str | os.PathLike):
+        return task
+    file, name = split_reference(task)
+    return ":".join(filter(None, [file and _absolute(file), name]))
+
+
+def _describe_table(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A DataFrame is left out, and the rest is kept for when it is passed again."""
+    frames = [name for name, value in arguments.items() if hasattr(value, "columns")]
+    return {
+        "task": None,
+        "table": json.loads(to_json(arguments | dict.fromkeys(frames))),
+        "frames": ["table" if name == "data" else name for name in frames],
+    }
 
 
 def plan_again(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from harness.commands.conduct import conduct
+from harness.commands.provenance import describe_run
 from harness.commands.request import describe_request
 from harness.data.dataset import count_rows
 from harness.definition.loading import TaskReference
@@ -17,7 +18,6 @@ from harness.execution.runtime.staffing import plan_staffing
 from harness.protocol.budget import Budget
 from harness.results.folder import create_folder
 from harness.results.journal import Journal
-from harness.results.provenance import describe_run
 from harness.results.run import Run
 
 CHECK_STEPS = 2

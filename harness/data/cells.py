@@ -4,6 +4,8 @@ import re
 import warnings
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from harness.errors import InputError
@@ -27,7 +29,24 @@ def _number(point: str, group: str) -> str:
 
 
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+PLAIN_NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?"
 SPACED_NUMBER = "[-+(]?[$€£¥]? ?[-+]?\\d{1,3}(?:[ '\u2019\u00a0\u202f]\\d{3})*\\S*(?:\\s?[$€£¥%])?"
+
+
+def plain_numbers(column: pd.Series) -> tuple[pd.Series, bool] | None:
+    """A column that can be read in one way only, as programs write them, and whether it has a
+    decimal point. Most columns are such, and need none of the care of `Numerals`.
+    """
+    text = pa.array(column)
+
+    def fits(pattern: str) -> bool:
+        return bool(pc.all(pc.match_substring_regex(text, f"^(?:{pattern})?$")).as_py())
+
+    has_point = not fits(r"-?(?:0|[1-9]\d*)")
+    if has_point and (not fits(PLAIN_NUMBER) or fits(NUMBER[","])):
+        return None
+    numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
+    return pd.Series(numbers.to_numpy(zero_copy_only=False), column.index), has_point
 
 
 def without_marks(column: pd.Series, marks: list[str] = MISSING) -> pd.Series:

@@ -61,6 +61,8 @@ def kind_of(column: pd.Series) -> str:
 
 def as_numbers(column: pd.Series) -> pd.Series:
     """Infinity counts as missing."""
+    if column.dtype == "float64" and not np.isinf(column.to_numpy()).any():
+        return column
     numbers = pd.to_numeric(column, errors="coerce").astype("float64")
     if len(wrong := column[numbers.isna() & column.notna()]):
         raise InputError(f"column {column.name!r} must hold numbers, not {wrong.iloc[0]!r:.60}")

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from harness.data.cells import Numerals, read_dates, without_marks
+from harness.data.cells import Numerals, plain_numbers, read_dates, without_marks
 from harness.data.columns import check_names
 from harness.data.grids import check_size, check_width, sheet_grid, text_grid
 from harness.errors import InputError, one_line, unknown
@@ -81,12 +81,16 @@ def _typed(
     table: pd.DataFrame, delimiter: str | None, decimal: str | None, dates: str | None
 ) -> pd.DataFrame:
     is_text = table.dtypes.map(lambda dtype: dtype == "object" or isinstance(dtype, pd.StringDtype))
-    texts = {
-        name: without_marks(table[name].astype("str").str.strip())
-        for name in table.columns[is_text]
-    }
+    columns, texts, shown = dict(table.items()), {}, set()
+    for name in table.columns[is_text]:
+        text = columns[name].astype("str")
+        if plain := plain_numbers(text):
+            columns[name] = plain[0]
+            shown |= {"."} if plain[1] else set()
+        else:
+            texts[name] = without_marks(text.str.strip())
     numerals = {name: found for name, text in texts.items() if (found := Numerals.of(text))}
-    shown = {found.marks[0] for found in numerals.values() if len(found.marks) == 1}
+    shown |= {found.marks[0] for found in numerals.values() if len(found.marks) == 1}
     if decimal is None and len(shown) == 1:
         [decimal] = shown
 
@@ -100,7 +104,6 @@ def _typed(
         found = read_dates(texts[name], dates)
         return texts[name] if found is None else found
 
-    columns = dict(table.items())
     for name in texts:
         try:
             columns[name] = typed(name).reindex(table.index)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from harness.data.dataset import Split
 from harness.definition.config import Config
@@ -17,6 +18,7 @@ NETWORKS = ["mlp", "monotone"]
 MAX_STEPS, GRACE_PERIOD = 27, 3
 # A step of a network is at least one epoch, and about this many batches.
 BATCHES_PER_STEP = 60
+SPARSE_BELOW = 0.05
 Results = Iterator[list[dict[str, Any]]]
 
 
@@ -80,7 +82,7 @@ class Trainer:
                 return signed_linear_model(x, y, alpha, signs, bool(self.classes))
             if self.classes:
                 return LogisticRegression(C=1 / alpha, max_iter=300).fit(x, y)
-            return split.cached(Gram, lambda: Gram(x, y)).ridge(alpha)
+            return split.cached(Gram, lambda: Gram(_sparse_if_one_hot(x), y)).ridge(alpha)
 
         yield [{"model": fitted(config["alpha"]), "done": True} for config in configs]
 
@@ -107,3 +109,8 @@ class Trainer:
             target="class" if self.classes else "standard",
             classes=self.classes,
         )
+
+
+def _sparse_if_one_hot(x: np.ndarray) -> Any:
+    is_sparse = np.count_nonzero(x) < SPARSE_BELOW * x.size
+    return scipy.sparse.csr_array(x).astype(float) if is_sparse else x
