@@ -27,7 +27,7 @@ def blocks(language):
 
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples_run(sweep, write, code):
-    names = runpy.run_path(write("example.py", code))
+    names = runpy.run_path(str(write("example.py", code)))
     tasks = [value for value in names.values() if isinstance(value, harness.Task)]
     assert all(sweep(task, trials=4).count("completed") for task in tasks)
 
