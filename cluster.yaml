@@ -43,8 +43,6 @@ available_node_types:
     node_config:
       <<: *machine
       InstanceType: g6.xlarge
-    worker_setup_commands:
-      - ~/harness-env/bin/pip install --quiet -c ~/harness-source/constraints.txt "$HOME/harness-source[cuda]"
 
 file_mounts:
   ~/harness-source/harness: harness
@@ -59,7 +57,9 @@ setup_commands:
   - sudo apt-get -qq -o DPkg::Lock::Timeout=600 update
   - sudo apt-get -qq -o DPkg::Lock::Timeout=600 install python3-venv
   - test -d ~/harness-env || python3 -m venv ~/harness-env
-  - ~/harness-env/bin/pip install --quiet -c ~/harness-source/constraints.txt "$HOME/harness-source[aws]"
+  - >-
+    ~/harness-env/bin/pip install --quiet -c ~/harness-source/constraints.txt
+    "$HOME/harness-source[aws$(nvidia-smi > /dev/null 2>&1 && echo ,cuda)]"
   # `ray down` and Ray's jobs look for `ray` and `python` on the login PATH.
   - grep -qs harness-env ~/.bashrc || echo 'export PATH=~/harness-env/bin:$PATH' >> ~/.bashrc
 head_setup_commands: []

@@ -97,7 +97,7 @@ def test_a_lucky_trial_loses_on_fresh_seeds_and_the_run_says_so(sweep, cli):
     run = sweep(harness.task(metric="loss", mode="min", **options)(noisy))
     assert (run.leaderboard["param_x"][0], run.best_params) == (2, {"x": 1})
     printed = cli("leaderboard", run.path).stdout
-    assert "0.5 of that was luck" in printed
+    assert "the gap of 0.5 was luck" in printed
     assert "At a bound of the space, so try a wider one: x (lower)" in printed
 
 

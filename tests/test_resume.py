@@ -106,7 +106,7 @@ def test_the_final_stage_resumes_and_keeps_what_it_had(sweep, tmp_path, stage):
     with pytest.raises(harness.Interrupted, match="harness resume") as stop:
         sweep(task, cpus=1)
     assert stop.value.run.final is None
-    with pytest.raises(harness.InputError, match=r"call again with task=\.\.\."):
+    with pytest.raises(harness.InputError, match=r"harness.resume\(\.\.\., task=\.\.\."):
         harness.resume(stop.value.run)
     resumed = harness.resume(stop.value.run, task=task, cpus=1, quiet=True)
     assert calls.stat().st_size == 3 + 9 + 9 + 1

@@ -163,7 +163,7 @@ def test_an_existing_run_is_never_overwritten(sweep, tmp_path):
 def test_impossible_runs_are_refused_before_a_folder_is_made(sweep, tmp_path):
     lock = threading.Lock()
     for task, options, message in [
-        (bowl, {"cpus": 9999}, "9999 CPUs were asked for"),
+        (bowl, {"cpus": 9999}, r"more CPUs were asked for \(9999"),
         (define(cpus=9999)(lambda config: {}), {}, "needs 9999 CPUs per trial"),
         (define()(lambda config: lock), {}, "cannot be sent to workers"),
     ]:

@@ -72,7 +72,7 @@ def test_device_bound_code_gets_cpus_where_there_is_no_gpu(staff):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"gpus": 3}, "3 GPUs were asked for, but there are only 2"),
+        ({"gpus": 3}, r"more GPUs were asked for \(3\) than there are \(2\)"),
         ({"task": "gpus=2"}, "needs 2 GPUs per trial, but has only 1"),
         ({"task": "gpus=0.5", "gpus": 0}, "needs 0.5 GPUs per trial, but has only 0"),
         ({"task": "cpus=6"}, "needs 6 CPUs per trial, but has only 4"),
@@ -89,7 +89,7 @@ def test_an_autoscaler_is_asked_for_what_it_could_add_and_no_more(staff):
     found = staff([(2, 0)], "keras", "cluster.yaml", task="pack_size=4", gpus=2)
     assert (found.now(), found.at_most()) == ({Post(1): 2}, {Post(1, 1): 2, Post(1): 168})
     assert staff([(2, 0)], launched="cluster.yaml").at_most() == {Post(1): 170}
-    with pytest.raises(harness.InputError, match="there are only 2"):
+    with pytest.raises(harness.InputError, match=r"there are \(2\)"):
         staff([(2, 0)], launched="cluster.yaml", gpus=3)
 
 
@@ -112,5 +112,7 @@ def test_a_cluster_file_is_valid_and_closed(name):
     assert "--dashboard-host=127.0.0.1" in head and "REPORT_URL=http://127.0.0.1" in head
     assert "--disable-usage-stats" in head and "--disable-usage-stats" in worker
     assert all((ROOT / source).exists() for source in config["file_mounts"].values())
+    # A node type's own commands would run in the place of the shared ones.
+    assert not any("worker_setup_commands" in k for k in config["available_node_types"].values())
     for kind in ("head", "worker"):
         assert "harness-source" in " ".join(config[f"{kind}_setup_commands"])

@@ -23,7 +23,7 @@ class ExitCodes(TyperGroup):
             message, code = f"error: {error}", error.exit_code
         except Interrupted as error:
             if error.run:
-                running.show(error.run)
+                print(error.run)
             message, code = str(error), error.exit_code
         print(printable(message.rstrip()), file=sys.stderr)
         sys.exit(code)

@@ -6,7 +6,6 @@ from typer import Argument, Option, Typer
 
 import harness
 from harness.cli.options import RUNNING, TaskName, with_options
-from harness.cli.running import show
 
 app = Typer()
 jobs = Typer(help="List, follow, stop, fetch and resume submitted runs.", no_args_is_help=True)
@@ -16,14 +15,16 @@ Cluster = Annotated[
     str, Argument(metavar="CLUSTER", help="A `ray up` file, or a dashboard's http:// address.")
 ]
 RunId = Annotated[str, Argument(metavar="ID", help="As `submit` and `jobs list` print it.")]
-Detach = Annotated[bool, Option("--detach", help="Print the run's id, and return at once.")]
+Detach = Annotated[
+    bool, Option("--detach", help="Print the run's id, and return once it has begun.")
+]
 
 
 @app.command()
 @with_options(*(name for name in RUNNING if name != "address"))
 def submit(cluster: Cluster, task: TaskName, detach: Detach = False, **options: Any) -> None:
     """Run a task on a cluster, and bring the run folder back."""
-    _show(harness.submit(cluster, task, detach=detach, **options))
+    print(harness.submit(cluster, task, detach=detach, **options))
 
 
 @jobs.command("list")
@@ -39,31 +40,24 @@ def list_runs(cluster: Cluster) -> None:
 @with_options("out", "quiet")
 def follow(cluster: Cluster, run_id: RunId, **options: Any) -> None:
     """Show a run's progress until it ends, and fetch it. The exit code is the run's."""
-    show(harness.jobs.follow(cluster, run_id, **options))
+    print(harness.jobs.follow(cluster, run_id, **options))
 
 
 @jobs.command()
 def stop(cluster: Cluster, run_id: RunId) -> None:
     """Interrupt a run. It keeps its results, and can be resumed."""
-    harness.jobs.stop(cluster, run_id)
+    print(f"{run_id}: {harness.jobs.stop(cluster, run_id)}")
 
 
 @jobs.command()
 @with_options("out")
 def fetch(cluster: Cluster, run_id: RunId, **options: Any) -> None:
     """Copy a run's folder as it is now, also while the run is going."""
-    show(harness.jobs.fetch(cluster, run_id, **options))
+    print(harness.jobs.fetch(cluster, run_id, **options))
 
 
 @jobs.command()
 @with_options("trials", "out", "cpus", "gpus", "time_budget", "quiet")
 def resume(cluster: Cluster, run_id: RunId, detach: Detach = False, **options: Any) -> None:
     """Finish a run on its cluster, or raise its total with --trials."""
-    _show(harness.jobs.resume(cluster, run_id, detach=detach, **options))
-
-
-def _show(submitted: "harness.Run | str") -> None:
-    if isinstance(submitted, str):
-        print(submitted)
-    else:
-        show(submitted)
+    print(harness.jobs.resume(cluster, run_id, detach=detach, **options))

@@ -12,7 +12,7 @@ TaskName = Annotated[
     str, Argument(metavar="TASK", help="A built-in or installed name, FILE.py, or FILE.py:name.")
 ]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
-RunFolders = Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")]
+RunFolders = Annotated[list[Path], Argument(metavar="RUN", help="Run folders.")]
 
 # For each option: its type, what its value is called, and its help.
 OPTIONS: dict[str, tuple[Any, str | None, str]] = {

@@ -1,6 +1,5 @@
 """The commands that read run folders. None of them starts Ray."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,7 +29,7 @@ def leaderboard(
     ] = None,
 ) -> None:
     """Print leaderboards, also while a run is going."""
-    from harness.commands.summary import summarize
+    from harness.results.summary import summarize
     from harness.results.text import to_csv, to_markdown
 
     if format == Format.TABLE:
@@ -77,7 +76,6 @@ def predict(
     """Apply a run's winner to a table. Columns are matched by name."""
     from harness.results.text import to_csv
 
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # or TensorFlow announces them, twice
     table = harness.predict(run, data, out=out, trust=trust or (), **options)
     if out is None:
         print(to_csv(table), end="")

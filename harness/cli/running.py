@@ -13,7 +13,6 @@ from harness.terminal import printable
 app = Typer()
 MovedTask = Annotated[str | None, Option(metavar="FILE", help="The task's file, if it has moved.")]
 Columns = list[str] | None
-TOP_AFTER_RUN = 10
 
 
 @app.command()
@@ -32,7 +31,7 @@ def tasks(**options: Any) -> None:
 @with_options(*RUNNING)
 def run(task: TaskName, **options: Any) -> None:
     """Search a task's space, judge the finalists, and write a run folder."""
-    show(harness.run(task, **options))
+    print(harness.run(task, **options))
 
 
 @app.command()
@@ -53,7 +52,7 @@ def tune(
     """Compare model families on a table, with no code."""
     columns = {"increasing": increasing, "decreasing": decreasing, "drop": drop}
     options |= columns | {"test": test, "metric": metric, "models": models}
-    show(harness.tune(data, target, group=group, time=time, **options))
+    print(harness.tune(data, target, group=group, time=time, **options))
 
 
 @app.command()
@@ -77,7 +76,7 @@ def check(task: TaskName, **options: Any) -> None:
 @with_options("trials", "data", "space", *SITTING)
 def resume(run: RunFolder, task: MovedTask = None, **options: Any) -> None:
     """Finish an interrupted run, or raise its total with --trials."""
-    show(harness.resume(run, task=task, **options))
+    print(harness.resume(run, task=task, **options))
 
 
 @app.command()
@@ -104,12 +103,6 @@ def replay(
             post_mortem(error.__traceback__)
         sys.exit(1)
     print(f"{standing.status}, with a score of {standing.score} at step {standing.best_step}")
-
-
-def show(finished: "harness.Run") -> None:
-    from harness.commands.summary import summarize
-
-    print(summarize(finished, TOP_AFTER_RUN))
 
 
 def _print_step(step: int, value: float) -> None:

@@ -6,10 +6,11 @@ import shlex
 import signal
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from harness.cluster.layout import OUTCOME
+from harness.cluster.layout import BEGUN, OUTCOME
 from harness.errors import InputError, RunFailed, Unreachable
 from harness.execution.jobs.api import JobsApi, RayJob
 from harness.terminal import printable
@@ -23,7 +24,6 @@ class Outcome(NamedTuple):
     code: int
     error: str = ""
     value: Any = None
-    has_run: bool = False
 
     def check(self) -> None:
         if self.code:
@@ -38,13 +38,31 @@ class Head:
         if not self._quiet:
             print(printable(line), file=sys.stderr, flush=True)
 
-    def start(self, command: str, run_id: str, archive: Path | None = None, **options: Any) -> str:
+    def start(
+        self,
+        command: str,
+        run_id: str,
+        options: Mapping[str, Any] | None = None,
+        archive: Path | None = None,
+        **labels: str,
+    ) -> str:
         """Returns the Ray job's id. A run has one job for its start, and one for each resume."""
         job_id = f"harness-{command}-{secrets.token_hex(6)}"
         words = ["exec", "python", "-m", "harness.cluster.head", command, run_id]
-        labels = {"harness_run": run_id} if command in ("start", "resume") else {}
-        self.api.start(job_id, shlex.join([*words, json.dumps(options)]), archive, **labels)
+        labels |= {"harness_run": run_id} if command in ("start", "resume") else {}
+        self.api.start(job_id, shlex.join([*words, json.dumps(options or {})]), archive, **labels)
         return job_id
+
+    def wait_until_begun(self, job_id: str) -> None:
+        """Raises what kept the run from beginning. Such a job is no part of its history."""
+        while True:
+            job, log = self._look(job_id)
+            if BEGUN in log:
+                return None
+            if job.has_ended:
+                self.api.forget(job_id)
+                return _outcome(job, log.split("\n")).check()
+            time.sleep(POLL_SECONDS)
 
     def latest_jobs(self) -> dict[str, RayJob]:
         """By run id."""

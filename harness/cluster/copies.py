@@ -15,7 +15,6 @@ RECEIPT = ".fetched"
 
 def require_replaceable(folder: Path, run_id: str) -> None:
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
         if not folder.exists() or not any(folder.iterdir()):
             return
         receipt = folder / RECEIPT
@@ -30,6 +29,7 @@ def require_replaceable(folder: Path, run_id: str) -> None:
 def unpack(archive: IO[bytes], folder: Path, run_id: str) -> None:
     """Each file is replaced in one step, and files that a user has put there stay."""
     require_replaceable(folder, run_id)
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".fetching-") as scratch:
         zipfile.ZipFile(archive).extractall(scratch)
         Path(scratch, RECEIPT).write_text(_receipt(Path(scratch), run_id))

@@ -72,7 +72,7 @@ def describe(run_id: str) -> list[dict[str, Any]]:
         with contextlib.suppress(InputError, KeyError), reading(journal.parent) as db:
             facts, counts = read_facts(db), count_trials(db)
             ended = counts.total() - counts[Status.INTERRUPTED]
-            row = {"id": journal.parents[1].name, "task": facts["task"], "ended": ended}
+            row = {"id": journal.parents[1].name, "task": facts["task"], "done": ended}
             rows.append(row | {"trials": facts["options"]["trials"], "started": facts["started"]})
     return rows
 
@@ -111,7 +111,6 @@ def main(command: str, run_id: str, options: str) -> None:
         outcome["value"] = commands[command](run_id, **json.loads(options))
     except (InputError, RunFailed, Interrupted) as error:
         outcome = {"code": error.exit_code, "error": str(error)}
-    outcome["has_run"] = (RUNS / run_id / RUN / JOURNAL).exists()
     print(f"\n{OUTCOME}{json.dumps(outcome)}", flush=True)
     sys.exit(outcome["code"])
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from harness.cluster.layout import BEGUN
 from harness.commands.progress import progress_display
-from harness.commands.summary import failure_lines
 from harness.definition.plan import Plan
 from harness.errors import Interrupted, RunFailed
 from harness.execution.driver.shipping import Shipping
@@ -23,6 +23,7 @@ from harness.results.folder import LOGS, TableRefresher, write_extras, write_vie
 from harness.results.journal import Journal
 from harness.results.records import Status
 from harness.results.run import Run, Snapshot
+from harness.results.summary import failure_lines
 
 
 def conduct(
@@ -79,9 +80,11 @@ def _heading(facts: dict[str, Any], folder: Path) -> str:
     options = facts["options"]
     heading = (
         f"{facts['task']}: {options['search']} search, scheduler {options['scheduler']}, "
-        f"workers {options['workers']}, writing to {folder}"
+        f"workers {options['workers']}{BEGUN}{folder}"
     )
     warnings = [TEST_WARNING] * facts["selected_on_test"]
+    if options["trials"] < (facts.get("request", {}).get("trials") or 0):
+        warnings.append(f"The space runs out after trial {options['trials'] - 1}.")
     return "\n".join([*facts.get("decisions", []), heading, *warnings])
 
 

@@ -5,7 +5,6 @@
 
 import os
 import secrets
-import shlex
 import tempfile
 import time
 from pathlib import Path
@@ -15,25 +14,26 @@ import pandas as pd
 
 from harness.cluster.bundle import Bundle
 from harness.cluster.client import Head
-from harness.cluster.copies import require_replaceable, unpack
+from harness.cluster.submission import Submission
 from harness.definition.loading import TaskReference, split_reference
 from harness.definition.options import Options, StrPath
-from harness.errors import InputError, Interrupted, Unreachable, unknown
+from harness.errors import InputError, unknown
 from harness.execution.jobs.api import JobsApi
-from harness.results.folder import safe_name, write_views
+from harness.results.folder import safe_name
 from harness.results.run import Run
 
 __all__ = ["fetch", "follow", "list", "resume", "stop", "submit"]
-COLUMNS = ["id", "task", "status", "ended", "trials", "started"]
+COLUMNS = {"id": "str", "task": "str", "status": "str", "done": "Int64", "trials": "Int64"}
+COLUMNS |= {"started": "str"}
 RESUME_OPTIONS = ("trials", "cpus", "gpus", "time_budget")
 
 
 def submit(
     cluster: StrPath, task: TaskReference, *, detach: bool = False, **options: Any
 ) -> Run | str:
-    """Run a task on a cluster, and bring its folder to `out`. With `detach`, return its id at once.
+    """Run a task on a cluster, and bring its folder to `out`. `options` are those of `harness.run`.
 
-    `options` are those of `harness.run`.
+    With `detach`, return the run's id as soon as it has begun.
     """
     if Options.of(options).address:
         raise InputError("submit takes no address: it runs on the cluster that it is given")
@@ -52,60 +52,48 @@ def submit_call(
     out, quiet = arguments.pop("out", None), arguments.pop("quiet", False)
     arguments.pop("address", None)
     bundle = Bundle(command, arguments)
-    if out is not None:
-        require_replaceable(_folder(run_id, out), run_id)
     with JobsApi(cluster) as api, tempfile.TemporaryDirectory() as scratch:
-        head, archive = Head(api, quiet), bundle.write(Path(scratch))
-        job_id = head.start("start", run_id, archive)
+        run, archive = Submission(Head(api, quiet), run_id, out), bundle.write(Path(scratch))
+        run.start("start", archive=archive)
         mib = archive.stat().st_size / 2**20
-        head.say(f"submitted {run_id} to {api.cluster}: {len(bundle.files)} files, {mib:.1f} MiB")
-        return run_id if detach else _follow(head, job_id, run_id, out)
+        run.head.say(f"sent {run_id} to {api.cluster}: {len(bundle.files)} files, {mib:.1f} MiB")
+        return run.detach() if detach else run.follow()
 
 
 def list(cluster: StrPath) -> pd.DataFrame:
-    """A row per run on the cluster's head. `ended` counts the trials of its search."""
+    """A row per run on the cluster's head. `done` counts the trials of its search that ended."""
     with JobsApi(cluster) as api:
         head = Head(api)
         rows, jobs = {row["id"]: row for row in head.ask("describe")}, head.latest_jobs()
-    starting = [run_id for run_id, job in jobs.items() if not job.has_ended]
-    table = pd.DataFrame(
-        [
-            rows.get(run_id, {"id": run_id})
-            | {"status": jobs[run_id].status if run_id in jobs else "not running"}
-            for run_id in {*rows, *starting}
-        ],
-        columns=COLUMNS,
-    )
-    table = table.astype(dict.fromkeys(COLUMNS, "str") | {"ended": "Int64", "trials": "Int64"})
-    return table.sort_values("started", ignore_index=True)
+    for run_id, job in jobs.items():
+        rows[run_id] = rows.get(run_id, {"id": run_id}) | {"status": job.status}
+    table = pd.DataFrame([*rows.values()], columns=[*COLUMNS]).astype(COLUMNS)
+    return table.fillna({"status": "not running"}).sort_values("started", ignore_index=True)
 
 
 def follow(
     cluster: StrPath, run_id: str, *, out: StrPath | None = None, quiet: bool = False
 ) -> Run:
     """Show a run's progress until it ends, and fetch it. Raises as `harness.run` would have."""
-    require_replaceable(_folder(run_id, out), run_id)
     with JobsApi(cluster) as api:
-        head = Head(api, quiet)
-        job = head.latest_jobs().get(run_id)
-        return _follow(head, job.id, run_id, out) if job else _fetch(head, run_id, out)
+        run = Submission.find(Head(api, quiet), run_id, out)
+        return run.follow() if run.job_id else run.fetch()
 
 
-def stop(cluster: StrPath, run_id: str) -> None:
-    """Interrupt a run, and wait until it has saved its results."""
+def stop(cluster: StrPath, run_id: str) -> str:
+    """Interrupt a run, wait until it has saved its results, and return its status."""
     with JobsApi(cluster) as api:
         head = Head(api)
         if run_id not in (jobs := head.latest_jobs()):
             raise InputError(unknown("run", run_id, jobs))
         api.stop(jobs[run_id].id)
-        head.wait(jobs[run_id].id)
+        return head.wait(jobs[run_id].id)[0].status
 
 
 def fetch(cluster: StrPath, run_id: str, *, out: StrPath | None = None) -> Run:
     """Copy a run's folder as it is now, also while the run is going."""
-    require_replaceable(_folder(run_id, out), run_id)
     with JobsApi(cluster) as api:
-        return _fetch(Head(api), run_id, out)
+        return Submission.find(Head(api), run_id, out).fetch()
 
 
 def resume(cluster: StrPath, run_id: str, *, detach: bool = False, **options: Any) -> Run | str:
@@ -113,49 +101,9 @@ def resume(cluster: StrPath, run_id: str, *, detach: bool = False, **options: An
     chosen = Options.of(options)
     if strange := [name for name in options if name not in (*RESUME_OPTIONS, "out", "quiet")]:
         raise InputError(unknown("option", strange[0], RESUME_OPTIONS))
-    require_replaceable(_folder(run_id, chosen.out), run_id)
     with JobsApi(cluster) as api:
-        head = Head(api, chosen.quiet)
-        if (job := head.latest_jobs().get(run_id)) and not job.has_ended:
+        run = Submission.find(Head(api, chosen.quiet), run_id, chosen.out)
+        if run.is_running:
             raise InputError(f"{run_id} is still running")
-        given = {name: options[name] for name in RESUME_OPTIONS if name in options}
-        job_id = head.start("resume", run_id, **given)
-        return run_id if detach else _follow(head, job_id, run_id, chosen.out)
-
-
-def _follow(head: Head, job_id: str, run_id: str, out: StrPath | None) -> Run:
-    def command(name: str) -> str:
-        place = ["--out", os.fspath(out)] if out and name != "stop" else []
-        return shlex.join(["harness", "jobs", name, head.api.cluster, run_id, *place])
-
-    try:
-        _, outcome = head.wait(job_id, relay=True)
-        run = _fetch(head, run_id, out, is_whole=not outcome.code) if outcome.has_run else None
-    except KeyboardInterrupt:
-        hint = f"To follow it: {command('follow')}\nTo stop it: {command('stop')}"
-        raise Interrupted(f"the run goes on.\n{hint}", None) from None
-    except Unreachable as error:
-        raise Unreachable(f"{error}. The run may be going on: {command('follow')}") from error
-    if outcome.code > 128:
-        raise Interrupted(f"stopped. To go on: {command('resume')}", outcome.code - 128, run)
-    outcome.check()
-    assert run is not None
-    return run
-
-
-def _fetch(head: Head, run_id: str, out: StrPath | None, is_whole: bool = False) -> Run:
-    folder = _folder(run_id, out)
-    with tempfile.TemporaryFile() as archive:
-        head.ask("archive", run_id, download_to=archive)
-        unpack(archive, folder, run_id)
-    if not is_whole:
-        write_views(Run(folder))  # the head's tables may be behind its journal
-    return Run(folder)
-
-
-def _folder(run_id: str, out: StrPath | None) -> Path:
-    """By default results/<task>/<timestamp>, as for a run on this machine."""
-    if out is not None:
-        return Path(out).expanduser()
-    task, *stamp = map(safe_name, run_id.rsplit("-", 3))
-    return Path("results", task, "-".join(stamp))
+        run.start("resume", {name: options[name] for name in RESUME_OPTIONS if name in options})
+        return run.detach() if detach else run.follow()

@@ -1,13 +1,12 @@
 """The one progress display, on stderr: trials by status, the best so far, and the time left."""
 
 import contextlib
+import sys
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 
 from rich.console import Console
-from rich.live import Live
-from rich.text import Text
 
 from harness.definition.plan import Plan
 from harness.execution.driver.tally import Tally
@@ -21,47 +20,49 @@ UNITS = {SEARCH.stage: "trials", CONFIRM: "reruns on fresh seeds", REFIT: "refit
 
 @contextlib.contextmanager
 def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callable[[Tally], None]]:
-    """Redraws in a terminal or a notebook. In a log file, it adds a line now and then."""
-    console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
-    console.print(printable(heading), soft_wrap=True)
-    redraws = console.is_interactive or console.is_jupyter
-    stage, shown_at = SEARCH.stage, time.monotonic()
+    if quiet:
+        yield lambda tally: None
+        return
+    print(printable(heading), file=sys.stderr, flush=True)
+    display = _Display(Tally(SEARCH.stage, plan.trials, plan.task.mode), plan.task.metric)
+    try:
+        yield display.update
+    finally:
+        display.draw(keep=True)
 
-    def describe(tally: Tally) -> Text:
-        return Text(printable(describe_progress(tally, plan.task.metric)))
 
-    # Taken at each commit, since a tally also counts what is not yet on disk.
-    line = describe(Tally(stage, plan.trials, plan.task.mode))
-    live = Live(
-        line, console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
-    )
+class _Display:
+    """Redraws one line in a terminal or a notebook. In a log file, it adds a line now and then."""
 
-    def draw() -> None:
-        if redraws:
-            live.update(line, refresh=True)
-        else:
-            console.print(line, soft_wrap=True)
+    def __init__(self, first: Tally, metric: str) -> None:
+        self._console, self._metric = Console(stderr=True), metric
+        self._redraws = self._console.is_interactive or self._console.is_jupyter
+        self._stage, self._line = first.stage, describe_progress(first, metric)
+        self._drawn, self._drawn_at = "", time.monotonic()
 
-    def show(tally: Tally) -> None:
-        nonlocal line, stage, shown_at
-        if tally.stage != stage:
-            console.print(line, soft_wrap=True)
-        line, stage = describe(tally), tally.stage
-        if time.monotonic() - shown_at >= (REDRAW_SECONDS if redraws else LOG_LINE_SECONDS):
-            shown_at = time.monotonic()
-            draw()
+    def update(self, tally: Tally) -> None:
+        """Called at each commit, since a tally also counts what is not yet on disk."""
+        if tally.stage != self._stage:
+            self.draw(keep=True)
+        self._stage, self._line = tally.stage, describe_progress(tally, self._metric)
+        pause = REDRAW_SECONDS if self._redraws else LOG_LINE_SECONDS
+        if time.monotonic() - self._drawn_at >= pause and self._line != self._drawn:
+            self.draw(keep=not self._redraws)
 
-    with live if redraws else contextlib.nullcontext():
-        try:
-            yield show
-        finally:
-            draw()
+    def draw(self, keep: bool) -> None:
+        text = printable(self._line)
+        if self._redraws:
+            text = text.ljust(len(self._drawn))
+            # A line that wraps cannot be drawn over.
+            text = "\r" + (text if keep else text[: self._console.width - 1])
+        print(text, end="\n" * keep, file=sys.stderr, flush=True)
+        self._drawn, self._drawn_at = self._line, time.monotonic()
 
 
 def describe_progress(tally: Tally, metric: str) -> str:
     counts = [f"{tally.ended[status]} {status}" for status in Status if tally.ended[status]]
     if tally.running:
-        counts.append(f"{tally.running} running")
+        counts.append(f"{tally.running} under way")
     done = f"{tally.ended.total()}/{tally.total} {UNITS[tally.stage]}"
     parts = [f"{done}: {', '.join(counts) or 'starting'}"]
     if tally.best and tally.stage == SEARCH.stage:

@@ -67,7 +67,8 @@ def plan_again(
     passed = {"task": task, **given}
     if lacking := [name for name in request.pop("from_python") if passed.get(name) is None]:
         arguments = ", ".join(f"{name}=..." for name in lacking)
-        raise InputError(f"{run.path} was started from Python; call again with {arguments}")
+        call = f"harness.{'replay' if allow_new_code else 'resume'}(..., {arguments})"
+        raise InputError(f"{run.path} was started from Python, so it needs: {call}")
     recorded, given = request.pop("task"), dict(given)
     if table := request.pop("table", None):
         from harness.tables.task import task_and_profile

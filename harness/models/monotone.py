@@ -12,7 +12,7 @@ from keras import ops
 from harness.errors import unknown
 
 Tensor = Any
-CONVEX, CONCAVE, SATURATED, UNUSED = 1.0, -1.0, 2.0, 0.0
+CONVEX, CONCAVE, SATURATED = 1.0, -1.0, 2.0  # and 0 for a unit that is padding
 CONVEXITIES = {"convex": CONVEX, "concave": CONCAVE}
 
 

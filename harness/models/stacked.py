@@ -1,6 +1,6 @@
 """Networks of different widths, padded to one shape and stacked along a first axis of members.
 
-A padded unit is of the kind UNUSED, so it gives 0 and its weights get no gradient. Activations
+A padded unit is of kind 0, so it gives 0 and its weights get no gradient. Activations
 have rows as their last axis, so that XLA's loops vectorise whatever the widths.
 """
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from harness.results.records import Status
 from harness.results.run import Snapshot
 from harness.results.tables import PARAM_PREFIX
 
@@ -26,6 +27,8 @@ def findings(run: Snapshot) -> list[str]:
         lines = [
             f"Best trial: {best['trial_id']}{spelt}, {info['metric']} {number(best['score'])}."
         ]
+        ended, total = (board["status"] != Status.INTERRUPTED).sum(), info["options"]["trials"]
+        lines += [f"Only {ended:,} of its {total:,} trials have ended."] * int(ended < total)
     elif pd.isna(final["validation_mean"][0]):
         lines = [f"No winner: every finalist broke when rerun ({final['error'][0]})."]
     else:
@@ -33,7 +36,8 @@ def findings(run: Snapshot) -> list[str]:
     if len(board) > 1 and (bounds := _at_bounds(searched, info["space"])):
         lines.append(f"At a bound of the space, so try a wider one: {', '.join(bounds)}.")
     if looks := info.get("earlier_test_scorings"):
-        lines.append(f"Times that the test rows were scored before this run grew: {looks}.")
+        times = "once" if looks == 1 else f"{looks} times"
+        lines.append(f"The test rows had been scored {times} before this run was extended.")
     if problem := info.get("model_not_saved"):
         lines.append(f"The model could not be saved: {problem}")
     lines += [f"{name}: {number(value)}" for name, value in info.get("summary", {}).items()]
@@ -85,8 +89,9 @@ def _luck_line(winner: pd.Series, info: dict[str, Any]) -> str:
     if searched == rerun:
         return f"Its validation score, {searched:.4g}, does not depend on the seed."
     luck = (rerun - searched) * (1 if info["mode"] == "min" else -1)
-    outcome = f"{luck:.3g} of that was luck" if luck > 0 else "none of that was luck"
-    return f"It scored {searched:.4g} in the search and {rerun:.4g} on fresh seeds: {outcome}."
+    outcome = f"the gap of {luck:.3g} was luck" if luck > 0 else "its seed brought no luck"
+    scores = f"{searched:.4g} in the search and {rerun:.4g} on fresh seeds"
+    return f"On validation it scored {scores}, so {outcome}."
 
 
 def _at_bounds(params: dict[str, Any], space: dict[str, Any]) -> list[str]:

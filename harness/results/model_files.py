@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from harness.errors import InputError
+from harness.terminal import native_stderr_hidden
 
 KERAS_FILE, SKOPS_FILE = "model.keras", "model.skops"
 # Beyond what skops trusts by itself: the plain containers that common models are made of.
@@ -59,7 +60,8 @@ def model_from_files(folder: Path, trust: Collection[str]) -> Any:
     if not (folder / KERAS_FILE).exists():
         return from_skops(folder / SKOPS_FILE, trust)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # or it reports on the CPU and absent GPUs
-    from harness.models.files import load_keras_model
+    with native_stderr_hidden():  # as it loads, it announces itself whatever the level
+        from harness.models.files import load_keras_model
 
     return load_keras_model(folder / KERAS_FILE)
 

@@ -86,6 +86,15 @@ class Run:
         with reading(self.path) as db:
             return dict(db.execute("SELECT trial_id, log FROM standings WHERE log IS NOT NULL"))
 
+    def __str__(self) -> str:
+        """The best trials and the verdict, as `harness run` prints them."""
+        from harness.results.summary import summarize
+
+        return summarize(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))  # what a notebook shows
+
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 

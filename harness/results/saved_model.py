@@ -83,7 +83,8 @@ def load_model(run: Any, *, trust: Collection[str] = ()) -> SavedModel:
         if (folder / CARD).is_file():
             return SavedModel(folder, trust)
     raise InputError(
-        f"{path} has no saved model. A run saves one in its final stage, if its task has scorer=."
+        f"{path} has no saved model. If it was interrupted, finish it with `harness resume`. "
+        "A task of your own saves one only if it has scorer=."
     )
 
 

@@ -11,7 +11,7 @@ class NotFinite(InputError):
     """The grid reached an active parameter that has infinitely many values."""
 
 
-def grid_search(space: Space, seed: int = 0) -> Iterator[Values]:
+def grid_search(space: Space) -> Iterator[Values]:
     parameters = list(space.parameters.items())
 
     def extend(values: Values, position: int) -> Iterator[Values]:

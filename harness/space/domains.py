@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
-from statistics import NormalDist
 from typing import Any
 
 from harness.errors import InputError, unknown
@@ -86,7 +85,7 @@ class Float(Domain):
     def nth(self, index: int) -> Any:
         if self.step is None:
             return float(self.min)
-        return _tidy(self._stepped(index, self.step), scale=self.step)
+        return tidy(self._stepped(index, self.step), scale=self.step)
 
     def _quantile(self, probability: float, end: float) -> float:
         if self.sampling == "linear":
@@ -163,72 +162,6 @@ class Choice(Domain):
         return {"type": "choice", "values": list(self.values)}
 
 
-@dataclass(frozen=True)
-class Normal(Domain):
-    mean: float
-    sd: float
-
-    def __post_init__(self) -> None:
-        if not self.sd > 0:
-            raise InputError(f"sd must be above 0, not {self.sd}")
-
-    def at(self, probability: float) -> float:
-        return NormalDist(self.mean, self.sd).inv_cdf(max(probability, math.ulp(0)))
-
-    def describe(self) -> dict[str, Any]:
-        return {"type": "normal", "mean": self.mean, "sd": self.sd}
-
-
-@dataclass(frozen=True)
-class Distribution(Domain):
-    """A frozen distribution from scipy.stats."""
-
-    frozen: Any
-
-    @cached_property
-    def size(self) -> int | None:
-        low, high = self.frozen.support()
-        is_finite = hasattr(self.frozen, "pmf") and math.isfinite(high - low)
-        return int(high - low) + 1 if is_finite else None
-
-    def at(self, probability: float) -> float:
-        value = self.frozen.ppf(max(probability, math.ulp(0)))
-        return int(value) if hasattr(self.frozen, "pmf") else float(value)
-
-    def nth(self, index: int) -> int:
-        return int(self.frozen.support()[0]) + index
-
-    def describe(self) -> dict[str, Any]:
-        return {"type": self.frozen.dist.name, "args": [*self.frozen.args], **self.frozen.kwds}
-
-
-@dataclass(frozen=True)
-class Rounded(Domain):
-    """Another domain's values, each moved to the nearest multiple of `multiple`."""
-
-    inner: Float | Normal
-    multiple: float
-
-    @property
-    def size(self) -> int | None:
-        if isinstance(self.inner, Normal):
-            return None
-        return round((self.inner.max - self.inner.min) / self.multiple) + 1
-
-    def at(self, probability: float) -> float:
-        return self._times(round(self.inner.at(probability) / self.multiple))
-
-    def nth(self, index: int) -> float:
-        return self._times(round(self.inner.at(0) / self.multiple) + index)
-
-    def _times(self, count: int) -> float:
-        value = count * self.multiple
-        return value if isinstance(value, Integral) else _tidy(value, scale=self.multiple)
-
-    def describe(self) -> dict[str, Any]:
-        return self.inner.describe() | {"multiple": self.multiple}
-
-
 def identity(value: Any) -> object:
     """A key that tells values apart, 1 from True included, whether or not they can be hashed."""
     try:
@@ -238,7 +171,7 @@ def identity(value: Any) -> object:
     return type(value), value
 
 
-def _tidy(value: float, scale: float) -> float:
+def tidy(value: float, scale: float) -> float:
     """Drop the rounding noise of stepping, so that 0.30000000000000004 is 0.3."""
     cancelled_to_zero = scale < 1 and abs(value) < scale * ROUNDING_SLACK
     return 0.0 if cancelled_to_zero else float(f"{value:.13g}")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.errors import InputError
-from harness.space.domains import Choice, Distribution, Domain, Float, Integer, Normal, Rounded
+from harness.space.borrowed import Distribution, Normal, Rounded
+from harness.space.domains import Choice, Domain, Float, Integer
 from harness.space.space import Parameter, Space, condition
 
 

@@ -127,8 +127,8 @@ def test_the_exit_code_is_the_runs(command, project):
     failed = command(f"submit {CLUSTER} task.py:broken --out broken", code=1)
     assert "as it always does" in failed.stderr
     assert set(harness.leaderboard(project / "broken")["status"]) >= {"failed"}
-    refused = command(f"submit {CLUSTER} task.py:slow --gpus 1 --out none", code=2)
-    assert "1 GPUs were asked for, but there are only 0" in refused.stderr
+    refused = command(f"submit {CLUSTER} task.py:slow --gpus 1 --detach --out none", code=2)
+    assert "more GPUs were asked for (1) than there are (0)" in refused.stderr
     assert not (project / "none").exists()
 
 
@@ -136,8 +136,9 @@ def test_a_run_outlives_the_laptop_and_can_be_listed_stopped_fetched_and_resumed
     hosts, command, project
 ):
     laptop, training = hosts["laptop"], hosts["head"].home / "training"
-    submit = laptop.start(f"harness submit {CLUSTER} task.py:slow --trials 9999", f"{HOME}/project")
-    run_id = re.match(r"submitted (\S+)", submit.stderr.readline())[1]
+    line = f"harness submit {CLUSTER} task.py:slow --trials 9999 --out long"
+    submit = laptop.start(line, f"{HOME}/project")
+    run_id = re.match(r"sent (\S+)", submit.stderr.readline())[1]
     wait_for(training.exists)
     [client] = (each for line, each in laptop.processes() if "bin/harness submit" in line)
     client.kill()
@@ -145,12 +146,13 @@ def test_a_run_outlives_the_laptop_and_can_be_listed_stopped_fetched_and_resumed
     wait_for(lambda: not [line for line, _ in laptop.processes() if line.startswith("ssh ")])
 
     assert re.search(rf"{run_id} +slow +running", command(f"jobs list {CLUSTER}").stdout)
-    command(f"jobs fetch {CLUSTER} {run_id} --out long")
+    assert "of its 9,999 trials" in command(f"jobs fetch {CLUSTER} {run_id}").stdout
     early = harness.leaderboard(project / "long").set_index("trial_id")["seconds"]
-    command(f"jobs stop {CLUSTER} {run_id}")
-    assert "jobs resume" in command(f"jobs follow {CLUSTER} {run_id} --out long", code=143).stderr
+    assert "stopped" in command(f"jobs stop {CLUSTER} {run_id}").stdout
+    command(f"jobs resume {CLUSTER} {run_id} --trials 1", code=2)
+    assert "jobs resume" in command(f"jobs follow {CLUSTER} {run_id}", code=143).stderr
     total = len(harness.leaderboard(project / "long")) + 8
-    command(f"jobs resume {CLUSTER} {run_id} --trials {total} --out long")
+    command(f"jobs resume {CLUSTER} {run_id} --trials {total}")
     board = harness.leaderboard(project / "long").set_index("trial_id")
     assert board["status"].tolist() == ["completed"] * total
     assert len(early) and board.loc[early.index, "seconds"].equals(early)
@@ -173,6 +175,9 @@ def test_a_dashboard_address_takes_a_table_and_a_task_object(hosts, project):
         address = "http://127.0.0.1:8265"
         define = harness.task(space={"x": harness.Float(0, 1)}, metric="loss", mode="min")
         run = harness.run(define(lambda config: {"loss": config["x"]}), address=address, trials=3)
+        run_id = harness.submit(address, "logistic", trials=1, detach=True, out="later")
+        assert run_id in set(harness.jobs.list(address)["id"])
+        assert harness.jobs.follow(address, run_id).path.name == "later"
         table = harness.tune("rows.csv", "y", models="linear", trials=2, address=address)
         print(json.dumps([len(run.leaderboard), table.final["verdict"][0]]))
     """

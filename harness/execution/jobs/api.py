@@ -90,13 +90,15 @@ class JobsApi(contextlib.ExitStack):
                 yield self._client
         except AuthenticationError as error:
             raise InputError(
-                f"{self.cluster} needs its token. Put the one that `ray up` made in "
-                "~/.ray/auth_token or RAY_AUTH_TOKEN. If it has none, set RAY_AUTH_MODE=disabled."
+                f"{self.cluster} needs its token, which `ray up` leaves in ~/.ray/auth_token. "
+                "If it was started elsewhere, set RAY_AUTH_TOKEN, or RAY_AUTH_MODE=disabled."
             ) from error
         except (ConnectionError, requests.RequestException) as error:
             self._client = None
             self.close()
-            raise Unreachable(f"Ray's dashboard does not answer on {self.cluster}") from error
+            raise Unreachable(
+                f"Ray's dashboard does not answer on {self.cluster}; is it up?"
+            ) from error
         except RuntimeError as error:
             if isinstance(error, RunFailed):
                 raise

@@ -30,6 +30,8 @@ SSH_OPTIONS = {
 
 def read_cluster_file(path: Path) -> dict[str, Any]:
     """With PyYAML, so that it means what it does to `ray up`."""
+    if path.suffix == ".py":
+        raise InputError(f"{path} is not a cluster's file, which comes before the task")
     try:
         config = yaml.safe_load(path.read_bytes())
     except OSError as error:

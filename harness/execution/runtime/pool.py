@@ -18,7 +18,7 @@ from harness.execution.messages import Abandoned, Cause, Claim, Letter
 from harness.execution.runtime.environment import environment, passed_on
 from harness.execution.runtime.mailbox import Mailbox, Ticket, ask
 from harness.execution.runtime.staffing import Post
-from harness.execution.runtime.tune_hooks import OnDeath, StopWhen, Vacancies
+from harness.execution.runtime.tune_hooks import OnDeath, Silent, StopWhen, Vacancies
 from harness.execution.worker.actor import Worker
 from harness.execution.worker.output import Output
 
@@ -30,6 +30,7 @@ TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_INIT": "1",
     # Workers that wait for a place are what an autoscaler sees.
     "TUNE_MAX_PENDING_TRIALS_PG": str(MAX_WORKERS),
+    "RAY_AIR_NEW_OUTPUT": "0",  # which takes no reporter
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
 
@@ -60,6 +61,7 @@ class Pool:
                 name=name,
                 storage_path=scratch,
                 verbose=0,
+                progress_reporter=Silent(),
                 stop=StopWhen(self._closing),
                 callbacks=[OnDeath(self._report_death)],
                 failure_config=tune.FailureConfig(max_failures=-1),

@@ -96,7 +96,7 @@ def plan_staffing(plan: Plan) -> Staffing:
 
 def _allowed(kind: str, asked: int | None, present: int) -> int:
     if asked is not None and asked > present:
-        raise InputError(f"{asked} {kind} were asked for, but there are only {present}")
+        raise InputError(f"more {kind} were asked for ({asked}) than there are ({present})")
     return present if asked is None else asked
 
 

@@ -50,3 +50,13 @@ class OnDeath(_NeverRestored, tune.Callback):
 
     def on_trial_recover(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         self._report(trial.config["name"])
+
+
+class Silent(tune.ProgressReporter):
+    """In a notebook, Tune's own reporter clears the cell's output, whatever the verbosity."""
+
+    def should_report(self, trials: list[Any], done: bool = False) -> bool:
+        return False
+
+    def report(self, trials: list[Any], done: bool, *sys_info: Any) -> None:
+        pass

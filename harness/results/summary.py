@@ -13,7 +13,7 @@ MAX_METRICS = 4
 FINAL_COLUMNS = ["validation_mean", "test_mean", "test_low", "test_high", "seeds", "verdict"]
 
 
-def summarize(run: Run, top: int) -> str:
+def summarize(run: Run, top: int = 10) -> str:
     run = Snapshot.of(run)
     board, info, final = run.leaderboard, run.info, run.final
     fixed = [name for name, domain in info["space"].items() if domain["type"] == "fixed"]

@@ -1,0 +1,87 @@
+"""One submitted run, as the machine that watches it sees it."""
+
+import contextlib
+import os
+import shlex
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.cluster.client import Head
+from harness.cluster.copies import require_replaceable, unpack
+from harness.definition.options import StrPath
+from harness.errors import Interrupted, Unreachable
+from harness.results.folder import safe_name, write_views
+from harness.results.run import Run
+
+
+class Submission:
+    """Its copy goes to `out`, or else to results/<task>/<timestamp>."""
+
+    job_id = ""  # of its latest Ray job, if Ray still knows one
+    is_running = False
+
+    def __init__(self, head: Head, run_id: str, out: StrPath | None) -> None:
+        self.head, self._id, self._out = head, run_id, out and Path(out).expanduser()
+        task, *stamp = map(safe_name, run_id.rsplit("-", 3))
+        self._folder = Path(self._out or Path("results", task, "-".join(stamp)))
+        require_replaceable(self._folder, run_id)
+
+    @classmethod
+    def find(cls, head: Head, run_id: str, out: StrPath | None) -> "Submission":
+        """`out` defaults to the one that this machine last started the run with."""
+        if (job := head.latest_jobs().get(run_id)) is None:
+            return cls(head, run_id, out)
+        found = cls(head, run_id, out or job.labels.get(_out_label()))
+        found.job_id, found.is_running = job.id, not job.has_ended
+        return found
+
+    def start(
+        self, command: str, options: Mapping[str, Any] | None = None, archive: Path | None = None
+    ) -> None:
+        labels = {_out_label(): os.fspath(self._folder.resolve())} if self._out else {}
+        self.job_id = self.head.start(command, self._id, options, archive, **labels)
+
+    def detach(self) -> str:
+        with self._left_running():
+            self.head.wait_until_begun(self.job_id)
+        return self._id
+
+    def follow(self) -> Run:
+        with self._left_running():
+            self.head.wait_until_begun(self.job_id)
+            _, outcome = self.head.wait(self.job_id, relay=True)
+            run = self.fetch(is_whole=not outcome.code)
+        if outcome.code > 128:
+            message = f"stopped. To go on: {self._command('resume')}"
+            raise Interrupted(message, outcome.code - 128, run)
+        outcome.check()
+        return run
+
+    def fetch(self, is_whole: bool = False) -> Run:
+        with tempfile.TemporaryFile() as archive:
+            self.head.ask("archive", self._id, download_to=archive)
+            unpack(archive, self._folder, self._id)
+        if not is_whole:
+            write_views(Run(self._folder))  # the head's tables may be behind its journal
+        return Run(self._folder)
+
+    @contextlib.contextmanager
+    def _left_running(self) -> Iterator[None]:
+        follow, stop = self._command("follow"), self._command("stop")
+        try:
+            yield
+        except KeyboardInterrupt:
+            message = f"the run goes on.\nTo follow it: {follow}\nTo stop it: {stop}"
+            raise Interrupted(message, None) from None
+        except Unreachable as error:
+            raise Unreachable(f"{error}\nThe run may be going on: {follow}") from error
+
+    def _command(self, name: str) -> str:
+        return shlex.join(["harness", "jobs", name, self.head.api.cluster, self._id])
+
+
+def _out_label() -> str:
+    return f"harness_out_on_{socket.gethostname()}"
