@@ -31,8 +31,9 @@ def median(timed: Callable[[], Any]) -> float:
 def main() -> None:
     for command in ("--help", "tasks"):
         print(f"  {command}: {median(partial(time_module, 'harness', command)):.2f} s")
-    ours = median(partial(time_harness, "run", free_task.__file__, "--trials", "1"))
-    bare = median(partial(time_peer, "ray_alone"))
+    one_trial = partial(time_harness, "run", free_task.__file__, "--trials", "1")
+    in_turn = [(one_trial().seconds, time_peer("ray_alone")[0]) for _ in range(REPEATS)]
+    ours, bare = map(statistics.median, zip(*in_turn, strict=True))
     print(f"  one trial: {ours:.2f} s; starting and stopping Ray: {bare:.2f} s")
     for trials in (10, 100_000):
         with tempfile.TemporaryDirectory() as run:

@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from ray.tune.schedulers import ASHAScheduler, TrialScheduler
-
 from harness.definition.task import Task
 
 # A decision takes time in proportion to its rung, so each this many trials get fresh rungs.
@@ -34,7 +32,7 @@ class Asha:
         scheduler.on_trial_add(None, trial)
         decision = scheduler.on_trial_result(None, trial, {"step": step, "value": value})
         scheduler.on_trial_remove(None, trial)
-        return decision == TrialScheduler.STOP
+        return decision == scheduler.STOP
 
     def end(self, trial_id: int) -> None:
         generation = trial_id // GENERATION
@@ -43,6 +41,8 @@ class Asha:
             self._schedulers.pop(generation, None)
 
     def _new_scheduler(self) -> Any:
+        from ray.tune.schedulers import ASHAScheduler
+
         return ASHAScheduler(
             time_attr="step",
             metric="value",

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.errors import Interrupted, RunFailed
 from harness.execution.driver.dispatcher import Dispatcher
@@ -14,11 +14,13 @@ from harness.execution.driver.shipping import Shipping
 from harness.execution.driver.tally import Tally
 from harness.execution.messages import Abandoned, Cause, Claim, Fatal, Letter, Printed, Report
 from harness.execution.runtime.mailbox import Ticket
-from harness.execution.runtime.pool import Pool
 from harness.execution.runtime.staffing import Staffing
 from harness.execution.worker.output import Output
 from harness.results.journal import Journal
 from harness.results.records import Status
+
+if TYPE_CHECKING:
+    from harness.execution.runtime.pool import Pool
 
 # Workers that die this often, with no result between, will never train anything.
 MAX_IDLE_DEATHS = 10
@@ -54,7 +56,7 @@ class Employer:
 class Crew:
     """Workers that stay warm from one stage, or run, to the next."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: "Pool") -> None:
         self.pool = pool
         self._claims: dict[Ticket, Claim] = {}
         self._shifts: dict[str, _Shift] = {}

@@ -1,15 +1,18 @@
 """Keeping a run's workers in step with its cluster, as nodes come and go."""
 
 import time
+from typing import TYPE_CHECKING
 
 from harness.errors import RunFailed
 from harness.execution.driver.packing import Headcount
 from harness.execution.driver.tally import Tally
 from harness.execution.messages import Claim
-from harness.execution.runtime.pool import Pool
 from harness.execution.runtime.staffing import Staffing
 from harness.results.journal import Journal, read_facts
 from harness.versions import mismatches
+
+if TYPE_CHECKING:
+    from harness.execution.runtime.pool import Pool
 
 LOOK_EVERY_SECONDS = 1.0
 # A new node takes minutes and costs money, so a stage asks for more only if it will outlast that.
@@ -17,7 +20,7 @@ PATIENCE_SECONDS, WORTH_A_NODE_SECONDS = 15, 120
 
 
 class Roster:
-    def __init__(self, pool: Pool, staffing: Staffing, journal: Journal) -> None:
+    def __init__(self, pool: "Pool", staffing: Staffing, journal: Journal) -> None:
         self._pool, self._staffing, self._journal = pool, staffing, journal
         self._admitted: set[str] = set()
         self._looked_at = -LOOK_EVERY_SECONDS

@@ -39,8 +39,13 @@ def require_no_private_ray() -> None:
 
 
 @contextlib.contextmanager
-def local_ray(cpus: int | None = None, gpus: int | None = None) -> Iterator[None]:
-    """Run Ray for the length of the block. If this process is on a Ray already, use that."""
+def local_ray(
+    cpus: int | None = None, gpus: int | None = None, meanwhile: Callable[[], None] = lambda: None
+) -> Iterator[None]:
+    """Run Ray for the length of the block. If this process is on a Ray already, use that.
+
+    `meanwhile` is called while Ray's own processes start.
+    """
     if ray.is_initialized():
         yield
         return
@@ -71,7 +76,7 @@ def local_ray(cpus: int | None = None, gpus: int | None = None) -> Iterator[None
             replaced(Node, "start_monitor", _skip),
             replaced(Node, "start_log_monitor", _skip),
             replaced(utils, "get_dashboard_dependency_error", ImportError),
-            replaced(services, "get_node", partial(_once_registered, services.get_node)),
+            replaced(services, "get_node", partial(_once_registered, services.get_node, meanwhile)),
             # A signal to our whole process group must not end Ray, which would end us with it.
             replaced(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)),
         ):
@@ -96,8 +101,11 @@ def signals_left_alone() -> Iterator[None]:
         yield
 
 
-def _once_registered(get_node: Callable[..., Any], gcs_address: str, node_id: str) -> Any:
+def _once_registered(
+    get_node: Callable[..., Any], meanwhile: Callable[[], None], gcs_address: str, node_id: str
+) -> Any:
     """Ray itself looks for its new node once a second."""
+    meanwhile()
     client, deadline = GcsClient(address=gcs_address), time.monotonic() + REGISTER_SECONDS
     while not client.get_all_node_info() and time.monotonic() < deadline:
         time.sleep(0.01)

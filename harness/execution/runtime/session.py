@@ -1,6 +1,7 @@
 """How long Ray and its workers live: for one run, or for all the runs of a `session`."""
 
 import contextlib
+import importlib
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,6 @@ from harness.execution.driver.tally import Tally
 from harness.execution.runtime.environment import deferred_signals, ray_output_to
 from harness.execution.runtime.joined_ray import joined_ray, require_joinable
 from harness.execution.runtime.local_ray import local_ray
-from harness.execution.runtime.pool import worker_pool
 from harness.execution.runtime.staffing import Post, Staffing
 from harness.results.journal import Journal
 
@@ -25,6 +25,8 @@ class _Session(contextlib.ExitStack):
     posts: set[Post] | None = None
 
     def crew_for(self, staffing: Staffing) -> Crew:
+        from harness.execution.runtime.pool import worker_pool
+
         if not (self.crew and self.crew.pool.is_alive and self.posts == staffing.posts):
             self.close()
             self.posts = staffing.posts
@@ -53,7 +55,8 @@ def session(
     running = contextlib.ExitStack()
     try:
         with ray_output_to(Path(os.devnull)):
-            running.enter_context(joined_ray(address) if address else local_ray(cpus, gpus))
+            started = joined_ray(address) if address else local_ray(cpus, gpus, _import_tune)
+            running.enter_context(started)
         _open_sessions.append(running.enter_context(_Session()))
         running.callback(_open_sessions.pop)
         yield
@@ -61,6 +64,11 @@ def session(
         # Tune takes the end of its workers for a fault.
         with ray_output_to(Path(os.devnull)):
             running.close()
+
+
+def _import_tune() -> None:
+    """Put off until Ray is starting, since that takes about as long."""
+    importlib.import_module("ray.tune")
 
 
 def on_cluster(address: str | None) -> contextlib.AbstractContextManager[None]:
