@@ -1,7 +1,6 @@
 """One training epoch of one network on one core, after compiling."""
 
 import os
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,15 +40,11 @@ def pack_of(x: np.ndarray, y: np.ndarray, config: dict[str, Any], members: int =
     )
 
 
-def fit_seconds(model: Any, x: Any, y: np.ndarray) -> float:
-    return median_seconds(partial(model.fit, x, y, BATCH_SIZE, verbose=0), repeats=3)
-
-
 def quickest_fit_seconds(x: np.ndarray, y: np.ndarray, config: dict[str, Any]) -> float:
-    from benchmarks.peers.keras_fit import fused_model
+    from benchmarks.peers.keras_fit import fit_seconds, fused_model
 
     models = (fused_model(config, x.shape[1], **options) for options in FIT_OPTIONS)
-    return min(fit_seconds(model, x, y) for model in models)
+    return min(fit_seconds(model, x, y, BATCH_SIZE) for model in models)
 
 
 def blog() -> tuple[np.ndarray, np.ndarray]:
@@ -67,11 +62,11 @@ def _compare(name: str, x: np.ndarray, y: np.ndarray, config: dict[str, Any]) ->
 def main() -> None:
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
-    from benchmarks.peers.keras_fit import published_model
+    from benchmarks.peers.keras_fit import fit_seconds, published_model
 
     x, y = blog()
     ours = _compare("Blog", x, y, CONFIG)
-    peer = fit_seconds(published_model(CONFIG), np.hsplit(x, x.shape[1]), y)
+    peer = fit_seconds(published_model(CONFIG), np.hsplit(x, x.shape[1]), y, BATCH_SIZE)
     print(f"  Blog as published, with 276 inputs: fit {peer * 1e3:.0f} ms, {peer / ours:.0f}x")
     for rows, columns, units in DENSE:
         x = np.random.default_rng(0).random((rows, columns), "float32")

@@ -14,6 +14,7 @@ import ray._private.utils
 import ray._raylet
 import ray.job_submission
 import ray.train._internal.session
+import ray.tune.execution.class_cache
 
 RAY_FIRST = """
     from ray import tune
@@ -55,6 +56,7 @@ NETWORK = """
         (ray._private.utils, "get_num_cpus"),
         (ray.job_submission.JobSubmissionClient, "_do_request"),
         (ray._private.utils, "set_sigterm_handler"),
+        (ray.tune.execution.class_cache, "DEFAULT_ENV_VARS"),
         (ray.train._internal.session, "_session"),
         (ray._raylet.AuthenticationTokenLoader, "reset_cache"),
     ],

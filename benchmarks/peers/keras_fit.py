@@ -1,5 +1,7 @@
 """A Keras model of the Blog network, compiled for `fit`."""
 
+import statistics
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,6 +33,28 @@ def published_model(config: Mapping[str, Any]) -> keras.Model:
     hidden = MonoDense(units, activation, indicator)(keras.layers.Concatenate()(branches))
     output = MonoDense(1)(keras.layers.Dropout(config["dropout"])(hidden))
     return _compiled(keras.Model(inputs, output), config, {})
+
+
+def fit_seconds(model: keras.Model, x: Any, y: Any, batch_size: int) -> float:
+    """From an epoch's first batch to its last, after an epoch that compiles.
+
+    Between epochs `fit` also waits for tf.data's threads, which is left out in its favour.
+    """
+    model.fit(x, y, batch_size, epochs=4, verbose=0, callbacks=[clock := _Clock()])
+    return statistics.median(ticks[-1] - ticks[0] for ticks in clock.epochs[1:])
+
+
+class _Clock(keras.callbacks.Callback):
+    def on_train_begin(self, logs: Any = None) -> None:
+        self.epochs: list[list[float]] = []
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.epochs.append([])
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self.epochs[-1].append(time.perf_counter())
+
+    on_train_batch_end = on_train_batch_begin
 
 
 def _compiled(model: keras.Model, config: Mapping[str, Any], options: Any) -> keras.Model:

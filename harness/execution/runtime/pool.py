@@ -11,11 +11,12 @@ from typing import Any
 
 import ray
 from ray import tune
+from ray.tune.execution import class_cache
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from harness.errors import RunFailed, one_line
 from harness.execution.messages import Abandoned, Cause, Claim, Letter
-from harness.execution.runtime.environment import environment, passed_on
+from harness.execution.runtime.environment import environment, passed_on, replaced
 from harness.execution.runtime.mailbox import Mailbox, Ticket, ask
 from harness.execution.runtime.staffing import Post
 from harness.execution.runtime.tune_hooks import OnDeath, Silent, StopWhen, Vacancies
@@ -31,8 +32,8 @@ TUNE_ENVIRONMENT = {
     # Workers that wait for a place are what an autoscaler sees.
     "TUNE_MAX_PENDING_TRIALS_PG": str(MAX_WORKERS),
     "RAY_AIR_NEW_OUTPUT": "0",  # which takes no reporter
-    "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
+TUNES_OWN_VARIABLES = dict(class_cache.DEFAULT_ENV_VARS)
 
 
 class Pool:
@@ -51,9 +52,10 @@ class Pool:
             .remote()
         )
         self.hire(workers)
+        variables = TUNES_OWN_VARIABLES | passed_on()
         tuner = tune.Tuner(
             Worker,
-            param_space={"mailbox": name, "driver_node": here, "environment": passed_on()},
+            param_space={"mailbox": name, "driver_node": here, "environment": variables},
             tune_config=tune.TuneConfig(
                 search_alg=Vacancies(self._vacancies, self._closing), num_samples=-1
             ),
@@ -131,6 +133,8 @@ class Pool:
 def worker_pool(workers: Counter[Post]) -> Iterator[Pool]:
     with (
         environment(TUNE_ENVIRONMENT),
+        # With variables of its own, a worker could not take a process that Ray has ready.
+        replaced(class_cache, "DEFAULT_ENV_VARS", {}),
         tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as scratch,
         contextlib.closing(Pool(workers, scratch)) as pool,
     ):

@@ -13,7 +13,7 @@ from harness.execution.driver.shipping import Shipping
 from harness.execution.driver.tally import Tally
 from harness.execution.runtime.environment import deferred_signals, ray_output_to
 from harness.execution.runtime.joined_ray import joined_ray, require_joinable
-from harness.execution.runtime.local_ray import local_ray
+from harness.execution.runtime.local_ray import count_cpus, local_ray
 from harness.execution.runtime.staffing import Post, Staffing
 from harness.results.journal import Journal
 
@@ -84,7 +84,8 @@ def hire_crew(
     watchers: Sequence[Callable[[Tally], None]],
 ) -> Iterator[Crew]:
     workers = staffing.now()
-    cpus = sum(post.cpus * count for post, count in workers.items())
+    # Ray starts a process for each CPU ahead of need, and the mailbox takes one.
+    cpus = min(count_cpus(), 1 + sum(post.cpus * count for post, count in workers.items()))
     gpus = math.ceil(sum(post.gpus * count for post, count in workers.items()) - 1e-6)
     with (
         deferred_signals() as signals,
