@@ -128,7 +128,7 @@ def test_a_member_trains_the_same_alone_as_in_a_pack(lanes):
 
 
 @pytest.mark.parametrize(
-    ("cells", "widths"), [(0, [64] * 4), (5 * 10**6, [8, 24, 32, 48]), (10**8, [7, 20, 28, 40])]
+    ("cells", "widths"), [(0, [64] * 4), (4 * 10**6, [8, 24, 32, 48]), (10**8, [7, 20, 28, 40])]
 )
 def test_a_larger_table_gets_less_padding(cells, widths):
     networks = [Network((1, 0), units) for units in (7, 17, 28, 33)]

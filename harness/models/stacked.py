@@ -17,8 +17,8 @@ from harness.models.network import Network
 Arrays = dict[str, Tensor]
 # Without branches, a narrower layer is no quicker.
 CHEAP_UNITS = 16
-# From this many unfolded cells in a table, padding costs more than compiling further widths.
-WIDTHS_PER_DOUBLING = {10_000_000: 4, 3_000_000: 2, 0: 1}
+# From this many multiplications in an epoch's first layer, padding costs more than compiling.
+WIDTHS_PER_DOUBLING = {1.5e9: 4, 0.7e9: 2, 0: 1}
 
 
 def stack(members: Sequence[Arrays], like: Arrays) -> Arrays:
@@ -33,9 +33,10 @@ def stack(members: Sequence[Arrays], like: Arrays) -> Arrays:
 def padded_shapes(networks: Sequence[Network], cells: int) -> list[Network]:
     """The shape that each network trains in. Widths round up, since each shape costs a compile.
 
-    On a small table they all share the widest. With `cells` of 0 they always do.
+    `cells` counts those that do not fold. With few of them, all share the widest shape.
     """
-    widths = next(count for least, count in WIDTHS_PER_DOUBLING.items() if cells >= least)
+    work = cells * max(network.branch_units * network.units for network in networks)
+    widths = next(count for least, count in WIDTHS_PER_DOUBLING.items() if work >= least)
     least = 1 if networks[0].has_branches else CHEAP_UNITS
     if widths == 1:
         least = max(least, *(network.units for network in networks))
