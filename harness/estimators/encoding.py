@@ -15,6 +15,7 @@ from harness.data.columns import as_dates, as_labels, as_numbers, kind_of
 from harness.estimators.words import word_features
 
 DAY = pd.Timedelta(days=1)
+DATE_PARTS = {"month": "month", "weekday": "day_of_week", "hour": "hour"}
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -68,8 +69,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             elif kind == "date":
                 dates = as_dates(x[name])
                 columns[f"{name}: day"] = (dates - pd.Timestamp(0)) / DAY
-                for part in ("month", "weekday", "hour"):
-                    columns[f"{name}: {part}"] = getattr(dates.dt, part).astype(float)
+                for part, field in DATE_PARTS.items():
+                    columns[f"{name}: {part}"] = getattr(dates.dt, field).astype(float)
             elif kind == "category":
                 columns[name] = as_labels(x[name])
             else:
