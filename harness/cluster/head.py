@@ -19,8 +19,7 @@ from harness.cluster.layout import CALL, DATA, OUTCOME, PROJECT, SENDER
 from harness.definition.project import write_archive
 from harness.errors import InputError, Interrupted, RunFailed, unknown
 from harness.process import collect_garbage_rarely
-from harness.results.journal import JOURNAL, count_trials, read_facts, reading
-from harness.results.records import Status
+from harness.results.journal import JOURNAL, count_finished, read_facts, reading
 from harness.versions import OURS, mismatches
 
 RUNS = Path("~/harness-runs").expanduser()
@@ -70,9 +69,8 @@ def describe(run_id: str) -> list[dict[str, Any]]:
     rows = []
     for journal in RUNS.glob(f"*/{RUN}/{JOURNAL}"):
         with contextlib.suppress(InputError, KeyError), reading(journal.parent) as db:
-            facts, counts = read_facts(db), count_trials(db)
-            ended = counts.total() - counts[Status.INTERRUPTED]
-            row = {"id": journal.parents[1].name, "task": facts["task"], "done": ended}
+            facts, done = read_facts(db), count_finished(db)
+            row = {"id": journal.parents[1].name, "task": facts["task"], "done": done}
             rows.append(row | {"trials": facts["options"]["trials"], "started": facts["started"]})
     return rows
 

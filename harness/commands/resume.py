@@ -18,8 +18,8 @@ from harness.protocol.budget import Budget
 from harness.protocol.finalists import recall_values
 from harness.protocol.jobs import search_job
 from harness.results.folder import LOGS
-from harness.results.journal import Journal, reading, search_so_far
-from harness.results.records import Standing, Status
+from harness.results.journal import Journal, count_finished, reading, search_so_far
+from harness.results.records import Standing
 from harness.results.run import Run, RunReference, open_run
 
 
@@ -39,7 +39,7 @@ def resume(run: RunReference, *, task: TaskReference | None = None, **options: A
         plan = plan_again(run, task, options)
         staffing = plan_staffing(plan)
         workers = staffing.now().total()
-        if asked is not None and plan.trials > run.count(*Status) - run.count(Status.INTERRUPTED):
+        if asked is not None and plan.trials > count_finished(journal.db):
             # Test scores that were seen before the search grew could have steered it.
             looks = facts.get("earlier_test_scorings", 0) + bool(len(run.refits))
             journal.forget_conclusions()

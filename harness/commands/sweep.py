@@ -14,7 +14,7 @@ from harness.definition.loading import TaskReference
 from harness.definition.options import Options, is_dashboard, to_seconds
 from harness.definition.plan import Plan, make_plan
 from harness.execution.runtime.session import on_cluster
-from harness.execution.runtime.staffing import plan_staffing
+from harness.execution.runtime.staffing import on_gpus, plan_staffing
 from harness.protocol.budget import Budget
 from harness.results.folder import create_folder
 from harness.results.journal import Journal
@@ -88,7 +88,7 @@ def check(task: TaskReference, **options: Any) -> Check:
         space=plan.space.describe(),
         trials=plan.trials,
         workers=workers.total(),
-        gpu_workers=sum(count for post, count in workers.items() if post.gpus),
+        gpu_workers=on_gpus(workers),
         rows=[(count_rows(split.x_train), count_rows(split.x_val)) for split in splits],
         metric=plan.task.metric,
         score=float(trial["score"]),

@@ -179,6 +179,12 @@ def count_trials(db: sqlite3.Connection) -> Counter[str]:
     return Counter(dict(db.execute(query, [SEARCH.stage])))
 
 
+def count_finished(db: sqlite3.Connection) -> int:
+    """The search's trials that a resume would not run again."""
+    counts = count_trials(db)
+    return counts.total() - counts[Status.INTERRUPTED]
+
+
 def search_seconds(db: sqlite3.Connection) -> float:
     """Time spent searching so far, also by a process that was killed before it could say."""
     query = "SELECT max(ended_at) FROM standings WHERE stage = ?"

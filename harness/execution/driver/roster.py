@@ -7,7 +7,7 @@ from harness.errors import RunFailed
 from harness.execution.driver.packing import Headcount
 from harness.execution.driver.tally import Tally
 from harness.execution.messages import Claim
-from harness.execution.runtime.staffing import Staffing
+from harness.execution.runtime.staffing import Staffing, on_gpus
 from harness.results.journal import Journal, read_facts
 from harness.versions import mismatches
 
@@ -32,8 +32,7 @@ class Roster:
             return
         staffing, self._looked_at = self._staffing, time.monotonic()
         workers = staffing.now()
-        on_gpus = sum(count for post, count in workers.items() if post.gpus)
-        self.headcount = Headcount(max(1, workers.total()), on_gpus)
+        self.headcount = Headcount(max(1, workers.total()), on_gpus(workers))
         is_long = (
             tally is not None
             and tally.seconds > PATIENCE_SECONDS

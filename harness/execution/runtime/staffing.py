@@ -28,6 +28,10 @@ class Post(NamedTuple):
     gpus: float = 0
 
 
+def on_gpus(workers: Counter[Post]) -> int:
+    return sum(count for post, count in workers.items() if post.gpus)
+
+
 @dataclass(frozen=True)
 class Staffing:
     on_gpu: Post | None
