@@ -74,9 +74,16 @@ def check(task: TaskName, **options: Any) -> None:
 
 @app.command()
 @with_options("trials", "data", "space", *SITTING)
-def resume(run: RunFolder, task: MovedTask = None, **options: Any) -> None:
+def resume(
+    run: RunFolder,
+    task: MovedTask = None,
+    allow_new_code: Annotated[
+        bool, Option("--allow-new-code", help="Go on although the task's code has changed.")
+    ] = False,
+    **options: Any,
+) -> None:
     """Finish an interrupted run, or raise its total with --trials."""
-    print(harness.resume(run, task=task, **options))
+    print(harness.resume(run, task=task, allow_new_code=allow_new_code, **options))
 
 
 @app.command()

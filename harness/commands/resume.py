@@ -23,7 +23,13 @@ from harness.results.records import Standing
 from harness.results.run import Run, RunReference, open_run
 
 
-def resume(run: RunReference, *, task: TaskReference | None = None, **options: Any) -> Run:
+def resume(
+    run: RunReference,
+    *,
+    task: TaskReference | None = None,
+    allow_new_code: bool = False,
+    **options: Any,
+) -> Run:
     """Finish an interrupted run, or raise its total with `trials`.
 
     `task` is needed if the run was given a task object, or if its file has moved. For a run of
@@ -36,7 +42,7 @@ def resume(run: RunReference, *, task: TaskReference | None = None, **options: A
         proposed = sum(1 for _ in search_so_far(journal.db))
         if asked is not None and asked < proposed:
             raise InputError(f"{run.path} has begun {proposed} trials; --trials is the new total")
-        plan = plan_again(run, task, options)
+        plan = plan_again(run, task, options, allow_new_code)
         staffing = plan_staffing(plan)
         workers = staffing.now().total()
         if asked is not None and plan.trials > count_finished(journal.db):

@@ -12,6 +12,7 @@ from harness.data.validation import Holdout, Validation
 from harness.errors import InputError, require_whole, unknown
 
 SCHEDULERS = ("asha", "none")
+REFIT_ROWS = ("auto", "all", "fold")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Task:
     finalists: int | Literal["all"] = 3
     seeds: int = 5
     deterministic: bool | Collection[Any] = False
+    refit_on: Literal["auto", "all", "fold"] = "auto"
 
     summarize: Callable[..., Mapping[str, Any]] | None = None
 
@@ -75,6 +77,8 @@ class Task:
             raise InputError(f"space must be a dict, a YAML file or an hp function: {self.space!r}")
         if self.scheduler not in (None, *SCHEDULERS):
             raise InputError(unknown("scheduler", self.scheduler, SCHEDULERS))
+        if self.refit_on not in REFIT_ROWS:
+            raise InputError(unknown("refit_on", self.refit_on, REFIT_ROWS))
         for name in ("max_steps", "patience", "pack_size", "trials"):
             if getattr(self, name) is not None:
                 require_whole(name, getattr(self, name))
