@@ -6,6 +6,7 @@ from collections.abc import Callable
 import pandas as pd
 import pyarrow as pa
 
+from harness.results.digits import format_numbers
 from harness.results.tables import PARAM_PREFIX
 from harness.terminal import printable
 
@@ -43,6 +44,12 @@ def to_terminal(table: pd.DataFrame, widest: int | None = MAX_CELL) -> str:
         return cells.to_string(index=False, max_colwidth=widest) + "\n"
 
 
+def column_text(column: pd.Series) -> list[str]:
+    """Each cell as a reader sees it. A missing value is blank."""
+    cells = zip(format_numbers(column.tolist()), column.isna().tolist(), strict=True)
+    return ["" if missing else text for text, missing in cells]
+
+
 def _on_one_line(text: str) -> str:
     return re.sub(r"[\t\n]", " ", printable(text))
 
@@ -56,11 +63,5 @@ def _map_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame
 
 
 def _cells(table: pd.DataFrame) -> pd.DataFrame:
-    def spelt(column: pd.Series) -> list[str]:
-        return [
-            "" if missing else f"{value:.6g}" if isinstance(value, float) else str(value)
-            for value, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
-        ]
-
-    cells = {position: spelt(column) for position, (_, column) in enumerate(table.items())}
+    cells = {position: column_text(column) for position, (_, column) in enumerate(table.items())}
     return pd.DataFrame(cells, dtype=object).set_axis(table.columns, axis=1)
