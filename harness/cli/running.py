@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 
 import harness
 from harness.cli.options import READING, RUNNING, SITTING, RunFolder, TaskName, with_options
+from harness.results.digits import format_number
 from harness.terminal import printable
 
 app = Typer()
@@ -62,11 +63,12 @@ def check(task: TaskName, **options: Any) -> None:
     found = harness.check(task, **options)
     rows = "; ".join(f"{train} training and {val} validation rows" for train, val in found.rows[:1])
     on_gpus = f" ({found.gpu_workers} on GPUs)" if found.gpu_workers else ""
+    score = format_number(found.score)
     report = (
         f"space: {', '.join(found.space) or 'empty'}\n"
         f"data: {f'{rows}, folds {len(found.rows)}' if rows else 'none'}\n"
         f"run: {found.trials} trials, workers {found.workers}{on_gpus}\n"
-        f"trial: {found.metric} {found.score:.6g} by step {found.steps}, in {found.seconds:.2f} s\n"
+        f"trial: {found.metric} {score} by step {found.steps}, in {found.seconds:.2f} s\n"
         f"{found.task} is ready to run"
     )
     print(printable(report))

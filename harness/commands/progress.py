@@ -10,6 +10,7 @@ from rich.console import Console
 
 from harness.definition.plan import Plan
 from harness.execution.driver.tally import Tally
+from harness.results.digits import format_number
 from harness.results.records import CONFIRM, REFIT, SEARCH, Status
 from harness.terminal import printable
 
@@ -66,7 +67,8 @@ def describe_progress(tally: Tally, metric: str) -> str:
     done = f"{tally.ended.total()}/{tally.total} {UNITS[tally.stage]}"
     parts = [f"{done}: {', '.join(counts) or 'starting'}"]
     if tally.best and tally.stage == SEARCH.stage:
-        parts.append(f"best {metric} {tally.best.score:.6g} (trial {tally.best.trial_id})")
+        score = format_number(tally.best.score)
+        parts.append(f"best {metric} {score} (trial {tally.best.trial_id})")
     if not tally.remaining:
         parts.append(f"took {tally.seconds:.1f} s")
     elif tally.seconds_left is not None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from harness.results.digits import format_number, format_numbers
 from harness.results.records import Status
 from harness.results.run import Snapshot
 from harness.results.tables import PARAM_PREFIX
@@ -20,13 +21,11 @@ def findings(run: Snapshot) -> list[str]:
         return ["No trial has a rank."]
     params = run.best_params
     searched = {k: v for k, v in params.items() if info["space"][k]["type"] != "fixed"}
-    spelt = ", ".join(f"{name}={number(value)}" for name, value in searched.items())
+    spelt = ", ".join(f"{name}={format_number(value)}" for name, value in searched.items())
     spelt = f" ({spelt})" if spelt else ""
     if final is None:
-        best = board.iloc[0]
-        lines = [
-            f"Best trial: {best['trial_id']}{spelt}, {info['metric']} {number(best['score'])}."
-        ]
+        score = format_numbers(board["score"].head(2))[0]
+        lines = [f"Best trial: {board['trial_id'][0]}{spelt}, {info['metric']} {score}."]
         ended, total = (board["status"] != Status.INTERRUPTED).sum(), info["options"]["trials"]
         lines += [f"Only {ended:,} of its {total:,} trials have ended."] * int(ended < total)
     elif pd.isna(final["validation_mean"][0]):
@@ -40,12 +39,8 @@ def findings(run: Snapshot) -> list[str]:
         lines.append(f"The test rows had been scored {times} before this run was extended.")
     if problem := info.get("model_not_saved"):
         lines.append(f"The model could not be saved: {problem}")
-    lines += [f"{name}: {number(value)}" for name, value in info.get("summary", {}).items()]
+    lines += [f"{name}: {format_number(value)}" for name, value in info.get("summary", {}).items()]
     return lines + info.get("warnings", []) + [TEST_WARNING] * info["selected_on_test"]
-
-
-def number(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def trial_names(table: pd.DataFrame, family: str | None) -> list[str]:
@@ -56,17 +51,17 @@ def trial_names(table: pd.DataFrame, family: str | None) -> list[str]:
 def _final_lines(final: pd.DataFrame, info: dict[str, Any]) -> list[str]:
     winner, metric = final.iloc[0], info["metric"]
     seeds = f"mean of {winner['seeds']} seeds" if winner["seeds"] > 1 else "one seed"
+    mean, low, high = format_numbers(winner[["test_mean", "test_low", "test_high"]], 4)
     if pd.isna(winner["test_mean"]):
         cause = "its refit did not finish" if info["final"]["test_units"] else "no test rows"
         lines = [f"No test score: {winner['error'] if pd.notna(winner['error']) else cause}."]
     elif pd.isna(winner["test_low"]):
         lines = [
-            f"Test {metric}: {winner['test_mean']:.4g} ({seeds}). For an interval, verdicts and "
+            f"Test {metric}: {mean} ({seeds}). For an interval, verdicts and "
             "a saved model, give the task a scorer= and report its model."
         ]
     else:
-        interval = f"95% interval {winner['test_low']:.4g} to {winner['test_high']:.4g}"
-        lines = [f"Test {metric}: {winner['test_mean']:.4g}, {interval} ({seeds})."]
+        lines = [f"Test {metric}: {mean}, 95% interval {low} to {high} ({seeds})."]
         lines += _rival_lines(final, info["family"])
     return [*lines, _luck_line(winner, info)]
 
@@ -86,11 +81,14 @@ def _rival_lines(final: pd.DataFrame, family: str | None) -> list[str]:
 
 def _luck_line(winner: pd.Series, info: dict[str, Any]) -> str:
     searched, rerun = winner["search_score"], winner["validation_mean"]
+    before, after = format_numbers([searched, rerun], 4)
     if searched == rerun:
-        return f"Its validation score, {searched:.4g}, does not depend on the seed."
+        return f"Its validation score, {before}, does not depend on the seed."
     luck = (rerun - searched) * (1 if info["mode"] == "min" else -1)
-    outcome = f"the gap of {luck:.3g} was luck" if luck > 0 else "its seed brought no luck"
-    scores = f"{searched:.4g} in the search and {rerun:.4g} on fresh seeds"
+    outcome = (
+        f"the gap of {format_number(luck, 3)} was luck" if luck > 0 else "its seed brought no luck"
+    )
+    scores = f"{before} in the search and {after} on fresh seeds"
     return f"On validation it scored {scores}, so {outcome}."
 
 
