@@ -3,10 +3,10 @@
 import inspect
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from harness.data.validation import Holdout, Validation
 from harness.errors import InputError, require_whole, unknown
@@ -28,6 +28,9 @@ SpaceSource = Mapping[str, Any] | str | os.PathLike[str] | FromData | Callable[[
 @dataclass(frozen=True, kw_only=True)
 class Task:
     """Made by the `harness.task` decorator, whose arguments are these fields."""
+
+    # A subclass sets this if its earlier steps only preview the last, which is then the score.
+    scores_last_step: ClassVar[bool] = False
 
     trainable: Callable[..., Any]
     name: str
@@ -126,6 +129,10 @@ class Task:
         code = getattr(inspect.unwrap(self.source or self.trainable), "__code__", None)
         return Path(code.co_filename) if code and Path(code.co_filename).is_file() else None
 
+    def family_of(self, values: Mapping[str, Any]) -> Any:
+        """A configuration's family. ASHA compares a trial only with others of its family."""
+        return values.get(self.family or "")
+
     def is_deterministic(self, values: Mapping[str, Any]) -> bool:
         """Whether a configuration gives the same result for every seed."""
         if isinstance(self.deterministic, bool):
@@ -157,7 +164,7 @@ def task(
     ...     for step in range(1, 31):
     ...         yield {"loss": config["x"] ** 2 + 1 / step}
     """
-    known = [field for field in Task.__dataclass_fields__ if field != "trainable"]
+    known = [each.name for each in fields(Task) if each.name != "trainable"]
     for option in options:
         if option not in known:
             raise InputError(unknown("task option", option, known))

@@ -37,6 +37,7 @@ class Job:
     mode: str
     max_steps: int | None = None
     patience: int | None = None
+    scores_last_step: bool = False
     repeats: int = 1
     rungs: frozenset[int] = frozenset()
     timeout: float | None = None

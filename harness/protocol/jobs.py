@@ -21,6 +21,7 @@ def search_job(plan: Plan) -> Job:
         mode=task.mode,
         max_steps=task.max_steps,
         patience=task.patience,
+        scores_last_step=task.scores_last_step,
         repeats=task.repeats,
         rungs=plan.rungs,
         timeout=to_seconds(plan.options.trial_timeout),

@@ -34,7 +34,7 @@ class Trial:
     def of(cls, plan: Plan, trial_id: int, values: Values, **member: Any) -> "Trial":
         return cls(
             Member(trial_id, plan.space.config(values), **member),
-            identity(values.get(plan.task.family or "")),
+            identity(plan.task.family_of(values)),
             plan.variant(values),
             plan.task.gpu_mib_of(values),
             Standing(trial_id),

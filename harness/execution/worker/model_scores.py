@@ -21,6 +21,9 @@ def model_of(reported: Any) -> Any:
 
 
 def predict_for(job: Job, model: Any, x: Any) -> np.ndarray:
+    """What the scorer takes as `predicted`. One with a `respond` method asks the model itself."""
+    if respond := getattr(job.scorer, "respond", None):
+        return respond(model, x)
     return predictions(model, x, getattr(job.scorer, "needs_probabilities", False))
 
 

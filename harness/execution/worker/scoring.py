@@ -37,7 +37,7 @@ def advance(
     if not math.isfinite(value):
         error = f"{job.metric} is {value}"
         return replace(standing, steps=step, status=Status.DIVERGED, error=error), value
-    best = standing.score
+    best = None if job.scores_last_step else standing.score
     # A refit is judged at its last step, which validation chose, and never at its best.
     if best is None or job.refit or (value < best if job.mode == "min" else value > best):
         if len(executions) > 1:
