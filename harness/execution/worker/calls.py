@@ -2,7 +2,7 @@
 
 import copy
 import random
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -37,6 +37,7 @@ class Call:
         self.latest: dict[int, Metrics] = {}
         self.models: dict[int, Any] = {}
         self._done: set[int] = set()
+        self._finishers: dict[int, Callable[[], Any]] = {}
         self._returned = False
         self._results = self._call()
 
@@ -66,6 +67,16 @@ class Call:
     def has_ended(self, trial_id: int) -> bool:
         return self._returned or trial_id in self._done
 
+    def finish(self, trial_id: int) -> int | None:
+        """Take the result that the trainable states as its score, if any, and return its step.
+
+        A result's `finish` is a function that returns such a result and its step, or None.
+        """
+        if trial_id not in self._finishers or not (stated := self._finishers[trial_id]()):
+            return None
+        self._take(trial_id, stated[0])
+        return stated[1]
+
     def close(self) -> None:
         self._results.close()
 
@@ -79,6 +90,8 @@ class Call:
         metrics = dict(result)
         if metrics.pop("done", False):
             self._done.add(trial_id)
+        if callable(metrics.get("finish")):
+            self._finishers[trial_id] = metrics.pop("finish")
         if job.scorer:
             if "model" not in metrics:
                 raise MetricError("a task with scorer= must report its fitted model as 'model'")

@@ -47,6 +47,7 @@ def _update(
     moved: Sequence[Call],
 ) -> Update:
     trial_id, value = member.trial_id, None
+    rows = [(call.fold, call.repeat, call.latest[trial_id]) for call in moved]
     if moved:
         # A fold that ends before the others stays at its last result.
         latest = [call.latest[trial_id] for call in calls]
@@ -55,6 +56,18 @@ def _update(
         standing.status = Status.COMPLETED
     if standing.status is None and job.timeout and standing.seconds > job.timeout:
         standing = timed_out(standing, job.timeout)
+    if standing.status == Status.COMPLETED:
+        standing = _as_stated(job, standing, calls)
     if standing.status == Status.COMPLETED and job.test:
         standing = tested(standing, job, calls[0].models[trial_id], order.variant, member.save)
-    return Update(standing, value, [(c.fold, c.repeat, c.latest[trial_id]) for c in moved])
+    return Update(standing, value, rows)
+
+
+def _as_stated(job: Job, standing: Standing, calls: Sequence[Call]) -> Standing:
+    """The standing with the score that the calls state, if they do, in place of its best step's."""
+    steps = [step for call in calls if (step := call.finish(standing.trial_id))]
+    if len(steps) < len(calls):
+        return standing
+    latest = [call.latest[standing.trial_id] for call in calls]
+    stated, _ = advance(replace(standing, score=None), latest, job, None)
+    return replace(stated, steps=standing.steps, best_step=sum(steps) // len(steps))
