@@ -10,11 +10,20 @@ from harness.errors import InputError
 from harness.reporting import figures
 from harness.reporting.page import render, table_data
 from harness.results.contest import AcrossTasks, across_tasks, contest_table
+from harness.results.digits import format_numbers
 from harness.results.folder import replace_file, write_table
 from harness.results.run import RunReference, open_run
 from harness.results.text import escape_markdown, to_markdown, to_terminal
+from harness.terminal import printable
 
-HOW_TO_READ = "Validation picks each winner. Ranks are by test score where every entrant has one."
+HOW_TO_READ = "Within a task, entrants are in order of validation score. Test scores reorder none."
+ACROSS_TASKS = (
+    "Mean ranks are by test score, in each task where every entrant has one, because validation "
+    "flatters an entrant that tried more configurations."
+)
+# How the winner stands to an entrant that has this verdict.
+STANDINGS = {"worse": "beats", "tied": "ties with", "better": "loses to"}
+MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -26,24 +35,28 @@ class Comparison:
 
     @property
     def lines(self) -> list[str]:
+        """Who won, in one sentence, and then the evidence across tasks."""
         if (across := self.across) is None:
-            return []
+            tasks = self.table.groupby(["task", "metric"], sort=False)
+            return [_who_won(own) for _, own in tasks]
         ranks = ", ".join(f"{name} {rank:.2f}" for name, rank in across.mean_ranks.items())
         outcome = "differ" if across.p_value < 0.05 else "are not shown to differ"
         return [
+            _who_won_across(across),
             f"Mean ranks over {across.tasks} tasks: {ranks}.",
             f"Friedman test: p = {across.p_value:.3g}, so the entrants {outcome}.",
             f"Mean ranks closer than {across.critical_difference:.2f} cannot be told apart.",
+            ACROSS_TASKS,
         ]
 
     def __str__(self) -> str:
         shown = self.table.drop(columns="run").dropna(axis=1, how="all")
-        return "\n".join([to_terminal(shown), HOW_TO_READ, *self.lines])
+        return printable("\n".join([to_terminal(shown), *self.lines, HOW_TO_READ]))
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         write_table(folder / "comparison", self.table)
-        notes = "".join(f"\n{escape_markdown(line)}\n" for line in self.lines)
+        notes = "".join(f"\n{escape_markdown(line)}\n" for line in [*self.lines, HOW_TO_READ])
         replace_file(folder / "comparison.md", (to_markdown(self.table) + notes).encode())
         charts = [
             figures.intervals(own["entrant"], own, task, metric)
@@ -68,13 +81,51 @@ def compare(*runs: RunReference, by: str | None = None, out: StrPath | None = No
     if not opened:
         raise InputError("name at least one run folder")
     table = contest_table(opened, by)
-    comparison = Comparison(table, across_tasks(table))
+    comparison = Comparison(table.drop(columns="test_rank"), across_tasks(table))
     if out is not None:
         try:
             comparison.write(Path(out).expanduser())
         except OSError as error:
             raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
     return comparison
+
+
+def _who_won(entrants: pd.DataFrame) -> str:
+    """For one task's rows, the winner first."""
+    first = entrants.iloc[0]
+    if pd.isna(first["validation_mean"]):
+        return f"No entrant wins {first['task']}: each broke when rerun."
+    score = format_numbers(entrants["validation_mean"], 4)[0]
+    level = entrants.loc[entrants["rank"].eq(1).fillna(False), "entrant"].tolist()
+    wins = "wins" if len(level) == 1 else "share first place in"
+    sentence = (
+        f"{_listed(level)} {wins} {first['task']}, with a validation {first['metric']} of {score}"
+    )
+    on_test = [
+        f"{standing} {_listed(rivals)}"
+        for verdict, standing in STANDINGS.items()
+        if (rivals := entrants.loc[entrants["verdict"] == verdict, "entrant"].tolist())
+    ]
+    if on_test:
+        subject = "it" if len(level) == 1 else first["entrant"]
+        return f"{sentence}; on test {subject} {', and '.join(on_test)}."
+    return sentence + ("; no test shows whether the gaps are real." if len(entrants) > 1 else ".")
+
+
+def _who_won_across(across: AcrossTasks) -> str:
+    ranks, tasks = across.mean_ranks, f"across the {across.tasks} tasks"
+    if across.p_value >= 0.05:
+        return f"No entrant is shown to win {tasks}."
+    close = ranks.index[ranks - ranks.iloc[0] < across.critical_difference].tolist()
+    if len(close) == 1:
+        return f"{close[0]} wins {tasks}."
+    return f"{close[0]} leads {tasks}, but cannot be told apart from {_listed(close[1:])}."
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > MAX_NAMED + 1:
+        names = [*names[:MAX_NAMED], f"{len(names) - MAX_NAMED} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _critical_difference_chart(across: AcrossTasks) -> figures.Figure:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from harness.errors import InputError, unknown
+from harness.results.entrants import entrant_names
 from harness.results.final import evidence_by_trial
 from harness.results.journal import reading
 from harness.results.run import Run
@@ -17,7 +18,7 @@ from harness.results.tables import PARAM_PREFIX
 from harness.results.verdict import CONFIDENCE, verdicts
 
 COLUMNS = ["task", "metric", "entrant", "rank", "validation_mean", "test_mean", "test_low"]
-COLUMNS += ["test_high", "verdict", "trial_id", "search_seconds", "run"]
+COLUMNS += ["test_high", "verdict", "trial_id", "search_seconds", "run", "test_rank"]
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,14 @@ def contest_table(runs: Sequence[Run], by: str | None) -> pd.DataFrame:
     if by == "family" and not has_families:
         raise InputError("--by family needs tasks that have a family=")
     by_family = by == "family" or (by is None and has_families and len(blocks) == len(runs))
-    labels = _labels(runs, blocks)
+    labels = entrant_names(blocks)
     tables = [_judged(block, labels, by_family) for block in blocks]
     return pd.concat(tables, ignore_index=True).reindex(columns=COLUMNS).astype({"verdict": "str"})
 
 
 def across_tasks(table: pd.DataFrame) -> AcrossTasks | None:
     """Friedman's test and Nemenyi's critical difference, for the entrants that every task has."""
-    ranks = table.pivot(index=["task", "metric"], columns="entrant", values="rank")
+    ranks = table.pivot(index=["task", "metric"], columns="entrant", values="test_rank")
     ranks = ranks.dropna(axis=1).rank(axis=1)
     tasks, entrants = ranks.shape
     if tasks < 2 or entrants < 2:
@@ -84,38 +85,6 @@ def _blocks(runs: Sequence[Run]) -> list[list[Run]]:
     return list(blocks.values())
 
 
-def _labels(runs: Sequence[Run], blocks: list[list[Run]]) -> dict[Path, str]:
-    """Each run by what sets it apart, so that the same setting has one name in every task."""
-    traits = {run.path: _traits(run.info) for run in runs}
-    varying = [
-        name
-        for name in dict.fromkeys(name for own in traits.values() for name in own)
-        if any(len({repr(traits[run.path].get(name)) for run in block}) > 1 for block in blocks)
-    ]
-    by_traits = {
-        path: " ".join(f"{name}={own.get(name, 'default')}" for name in varying)
-        for path, own in traits.items()
-    }
-    for labels in (by_traits, {path: path.resolve().name for path in traits}):
-        tell_apart = all(len({labels[run.path] for run in block}) == len(block) for block in blocks)
-        if tell_apart and all(labels.values()):
-            return labels
-    return {path: str(path) for path in traits}
-
-
-def _traits(info: dict[str, Any]) -> dict[str, Any]:
-    request = info.get("request", {})
-    space, settings = request.get("space"), request.get("set") or {}
-    options = ("search", "scheduler", "trials", "max_steps", "repeats")
-    return {
-        "task": info["task"],
-        "space": Path(space).stem if isinstance(space, str) else "own",
-        **{name: info["options"][name] for name in options},
-        "seed": info["seed"],
-        **{name: each.get("value", each.get("values")) for name, each in settings.items()},
-    }
-
-
 def _judged(block: list[Run], labels: dict[Path, str], by_family: bool) -> pd.DataFrame:
     info = block[0].info
     ascending = info["mode"] == "min"
@@ -123,7 +92,9 @@ def _judged(block: list[Run], labels: dict[Path, str], by_family: bool) -> pd.Da
     table = table.sort_values("validation_mean", ascending=ascending, kind="stable")
     table = table.drop_duplicates("entrant").reset_index(drop=True)
     basis = "test_mean" if table["test_mean"].notna().all() else "validation_mean"
-    table["rank"] = table[basis].rank(ascending=ascending)
+    table["rank"] = table["validation_mean"].rank(ascending=ascending, method="min").astype("Int64")
+    # For tests across tasks: validation scores flatter an entrant that tried more configurations.
+    table["test_rank"] = table[basis].rank(ascending=ascending)
     paired = table["evidence"].dropna()
     table["verdict"] = pd.Series({0: "winner"})
     if 0 in paired.index:
