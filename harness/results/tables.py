@@ -35,8 +35,9 @@ def leaderboard_table(db: sqlite3.Connection) -> pd.DataFrame:
         params=SEARCH,
         dtype=types,
     )
-    params = spread_json(trials["params"], names=list(facts["space"])).add_prefix(PARAM_PREFIX)
-    metrics = _apart_from(spread_json(trials["metrics"]), ["rank", "run", *types, *params])
+    params = _spread_params(trials["params"], facts["space"]).add_prefix(PARAM_PREFIX)
+    reported = spread_json(trials["metrics"])
+    metrics = _apart_from(reported, ["rank", "run", *types, *params])
     table = pd.concat([trials[list(LEADING)], params, metrics, trials[list(TRAILING)]], axis=1)
 
     ranked = table["status"].isin(RANKED)
@@ -76,16 +77,40 @@ def failure_causes(board: pd.DataFrame) -> pd.DataFrame:
 def params_table(db: sqlite3.Connection, trial_ids: Sequence[int]) -> pd.DataFrame:
     query = "SELECT params FROM trials WHERE trial_id = ?"
     documents = pd.Series([db.execute(query, [each]).fetchone()[0] for each in trial_ids])
-    return spread_json(documents, names=list(read_facts(db)["space"]))
+    return _spread_params(documents, read_facts(db)["space"])
 
 
-def spread_json(documents: pd.Series, names: Sequence[str] | None = None) -> pd.DataFrame:
+def spread_json(documents: pd.Series) -> pd.DataFrame:
     """A typed column for each key of the JSON objects."""
-    rows = json.loads(f"[{','.join(documents.tolist())}]")
-    if names is None:
-        names = list(dict.fromkeys(name for row in rows for name in row))
+    rows = _parsed(documents)
+    names = dict.fromkeys(name for row in rows for name in row)
     columns = {name: _typed([row.get(name) for row in rows]) for name in names}
     return pd.DataFrame(columns, index=documents.index)
+
+
+def _spread_params(documents: pd.Series, names: Collection[str]) -> pd.DataFrame:
+    """A typed column for each parameter. A cell is missing only where it does not apply."""
+    rows = _parsed(documents)
+    columns = {name: _typed(_param_values(rows, name)) for name in names}
+    return pd.DataFrame(columns, index=documents.index)
+
+
+def _param_values(rows: list[dict[str, Any]], name: str) -> list[Any]:
+    """None becomes text, and text that looks like another of the values gets quotes."""
+    taken = [row[name] for row in rows if name in row]
+    kinds = set(map(type, taken))
+    if type(None) not in kinds and (str not in kinds or len(kinds) == 1):
+        return [row.get(name) for row in rows]
+    others = {_text(value) for value in taken if not isinstance(value, str)}
+
+    def spelt(value: Any) -> str:
+        return repr(value) if isinstance(value, str) and value in others else _text(value)
+
+    return [spelt(row[name]) if name in row else None for row in rows]
+
+
+def _parsed(documents: pd.Series) -> list[dict[str, Any]]:
+    return json.loads(f"[{','.join(documents.tolist())}]")
 
 
 def _typed(values: list[Any]) -> pd.Series:
@@ -103,7 +128,7 @@ def _typed(values: list[Any]) -> pd.Series:
 
 
 def _text(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = str(value) if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
     return text.encode(errors="backslashreplace").decode()
 
 
