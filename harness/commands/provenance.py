@@ -27,6 +27,7 @@ def describe_run(plan: Plan, workers: int) -> dict[str, Any]:
         "seed": plan.options.seed,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "space": plan.space.describe(),
+        "grid": plan.grid,
         "options": {
             "trials": plan.trials,
             "search": plan.search,

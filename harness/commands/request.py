@@ -85,7 +85,7 @@ def plan_again(
         request["data"] = None
     request["trials"] = facts["options"]["trials"]
     options = replace(Options.of(given), **{k: v for k, v in request.items() if k not in given})
-    plan = make_plan(task or recorded, options)
+    plan = make_plan(task or recorded, options, resumed=facts)
     now = json.loads(to_json(describe_run(plan, workers=1)))
     if allow_new_code:
         now["hashes"]["code"] = facts["hashes"]["code"]

@@ -1,6 +1,6 @@
 """A task with a run's options applied and checked, and its data loaded."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,9 +16,10 @@ from harness.definition.task import FromData, SpaceSource, Task
 from harness.errors import InputError, unknown
 from harness.search import SEARCHERS
 from harness.search.grid import NotFinite, count_configurations
+from harness.search.sampled_grid import SAMPLED_GRID, grid_names, grid_of, sampled_grid_search
 from harness.search.searcher import Blind, Searcher
-from harness.space.domains import Choice
-from harness.space.from_python import asks_for_grid, build_space, to_parameter
+from harness.space.domains import Choice, Grid
+from harness.space.from_python import build_space, to_parameter
 from harness.space.from_yaml import read_space
 from harness.space.space import Parameter, Space, Values
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 DEFAULT_TRIALS = 50
 MAX_TRIALS = 1_000_000
+LISTED = "listed"  # the search of a task that has `configs`
 # The parameter that picks from a dict of preprocessors. Without it, the family picks.
 PREPROCESS = "preprocess"
 Splits = dict[Any, list["Split"]]  # the folds, for each way of preprocessing them
@@ -44,6 +46,7 @@ class Plan:
     splits: Splits
     code: Code
     project: Path | None  # the user's folder, which other nodes need a copy of
+    grid: Sequence[str] = ()  # the parameters that a sampled grid goes through in full
 
     @property
     def folds(self) -> int:
@@ -62,6 +65,8 @@ class Plan:
         """It tries each family once before any twice."""
         if self.task.configs is not None:
             return Blind(iter(self.task.configs))
+        if self.grid:
+            return Blind(sampled_grid_search(self.space, self.grid, self.options.seed))
         families = _choices(self.space, self.task.family) if self.task.family else []
         first = [{self.task.family or "": family} for family in families] * (len(families) > 1)
         return SEARCHERS[self.search](self.space, self.options.seed, self.task.mode, first)
@@ -83,7 +88,12 @@ class Plan:
         return preprocess[variant] if isinstance(preprocess, Mapping) else preprocess
 
 
-def make_plan(reference: TaskReference, options: Options | None = None) -> Plan:
+def make_plan(
+    reference: TaskReference,
+    options: Options | None = None,
+    resumed: Mapping[str, Any] | None = None,
+) -> Plan:
+    """Check the options against the task. `resumed` is the run.json of a run that is to go on."""
     options = options or Options()
     task = replace(load_task(reference), **options.task_fields())
     settings = {name: to_parameter(value) for name, value in (options.set or {}).items()}
@@ -92,23 +102,21 @@ def make_plan(reference: TaskReference, options: Options | None = None) -> Plan:
     # A bad space should not wait for the data, unless it is made from the data.
     from_data = isinstance(task.space, FromData)
     dataset = load_data(task, options, for_loader) if from_data else None
-    space = _space(task, options.space, settings, dataset)
-    source = task.space if options.space is None else options.space
-    wants_grid = isinstance(source, Mapping) and asks_for_grid(source) and not space.continuous()
-    search = task.search or ("grid" if wants_grid else "random")
-    if search not in SEARCHERS:
-        raise InputError(unknown("search", search, SEARCHERS))
-    # A task's own trial count is meant for its own search, and must not cut a grid short.
-    trials = _trials(space, search, options.trials if options.search == "grid" else task.trials)
+    space, grid = _space(task, options.space, settings, dataset)
+    search, grid = _earlier_search(task, grid, options, resumed) or _search(task, space, grid)
     if task.configs is not None:
-        if options.set or options.space or options.search:
+        if options.set or options.space:
             raise InputError(f"{task.name} lists its configurations, so it has no space to change")
-        search, trials = "listed", min(len(task.configs), task.trials or MAX_TRIALS)
+        trials = min(len(task.configs), task.trials or MAX_TRIALS)
+    else:
+        # A task's own trial count is meant for its own search, and must not cut a grid short.
+        asked = options.trials if options.search == "grid" else task.trials
+        trials = _trials(space, search, grid, asked)
     rungs = _rungs(task)
 
     dataset = dataset or load_data(task, options, for_loader)
     code, project = Code.of(task, task_file(reference)), project_of(reference)
-    plan = Plan(task, options, space, search, trials, rungs, dataset, {}, code, project)
+    plan = Plan(task, options, space, search, trials, rungs, dataset, {}, code, project, grid)
     return plan if dataset is None else replace(plan, splits=_splits(plan, dataset))
 
 
@@ -117,7 +125,8 @@ def _space(
     replacement: Mapping[str, Any] | StrPath | None,
     settings: Mapping[str, Parameter],
     dataset: "Dataset | None",
-) -> Space:
+) -> tuple[Space, list[str]]:
+    """The space with the options applied, and the parameters that `tune.grid_search` covers."""
     folder = task.source_file.parent if task.source_file else Path()
     space = own = _read(task.space, folder, dataset)
     if replacement is not None:
@@ -134,10 +143,10 @@ def _space(
         if name not in space.parameters:
             known = [*space.parameters, *loader_options(task)]
             raise InputError(unknown("parameter", name, known))
-    space = space.overridden(settings)
+    space, grid = space.overridden(settings), grid_names(space, settings)
     if task.family:
         _choices(space, task.family)
-    return space
+    return space, grid
 
 
 def _read(source: SpaceSource, folder: Path, dataset: "Dataset | None") -> Space:
@@ -155,10 +164,60 @@ def _read(source: SpaceSource, folder: Path, dataset: "Dataset | None") -> Space
     return read_space(folder / Path(source).expanduser())
 
 
-def _trials(space: Space, search: str, asked: int | None) -> int:
+def _search(task: Task, space: Space, grid: list[str]) -> tuple[str, list[str]]:
+    """The search's name, and for a sampled grid the parameters of its grid."""
+    if task.search is not None and task.search not in SEARCHERS:
+        raise InputError(unknown("search", task.search, SEARCHERS))
+    if task.configs is not None:
+        if task.search:
+            raise InputError(
+                f"{task.name} lists its configurations (configs=, or a list of grids), so there is "
+                f"nothing for search={task.search!r} to propose; give one or the other"
+            )
+        return LISTED, []
+    if not grid:
+        return task.search or "random", []
+    for name in grid:
+        domain = space.parameters[name].domain
+        if isinstance(domain, Grid) and domain.size < len(domain.values):
+            raise InputError(
+                f"the grid_search of {name} lists a value twice; to train a configuration "
+                "several times, use repeats="
+            )
+    sampled = [n for n, each in space.parameters.items() if n not in grid and each.domain.size != 1]
+    if not sampled or task.search == "grid":
+        return task.search or "grid", []
+    if task.search not in (None, "random"):
+        raise InputError(
+            f"search={task.search!r} would not try every value in the grid_search of {grid[0]}; "
+            "make it a tune.choice, or leave the search out"
+        )
+    return SAMPLED_GRID, grid
+
+
+def _earlier_search(
+    task: Task, grid: list[str], options: Options, resumed: Mapping[str, Any] | None
+) -> tuple[str, list[str]] | None:
+    """What `_search` gave when the run began, where it might now give something else.
+
+    run.json spells a grid_search as a choice, and earlier versions searched it as one.
+    """
+    if not resumed or options.search != resumed["request"].get("search"):
+        return None
+    search = resumed["options"]["search"]
+    if (search == LISTED) != (task.configs is not None):
+        return None
+    may_differ = task.search is None or search in (LISTED, SAMPLED_GRID) or grid
+    return (search, resumed.get("grid", [])) if may_differ else None
+
+
+def _trials(space: Space, search: str, grid: Sequence[str], asked: int | None) -> int:
     """The number of trials: as asked, or as many as a smaller space holds."""
     if asked is not None and asked > MAX_TRIALS:
         raise InputError(f"a run holds at most {MAX_TRIALS:,} trials, not {asked:,}")
+    if grid:
+        points = grid_of(space, grid)
+        return asked or _trials(points, "grid", [], None)
     limit = asked or (MAX_TRIALS + 1 if search == "grid" else DEFAULT_TRIALS)
     try:
         trials = count_configurations(space, limit)

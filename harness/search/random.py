@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from harness.search.grid import NotFinite, grid_search
 from harness.search.searcher import Seen
 from harness.seeds import derive_seed
-from harness.space.domains import Choice
-from harness.space.space import Parameter, Space, Values
+from harness.space.space import Space, Values
 
 # After this many repeats in a row, what is left is too rare to find by chance.
 MAX_REPEATS = 200
@@ -21,8 +20,7 @@ def random_search(space: Space, seed: int, first: Sequence[Values] = ()) -> Iter
             yield space.at([generator.random() for _ in space.parameters])
 
     for choices in first:
-        forced = space.overridden({k: Parameter(Choice([value])) for k, value in choices.items()})
-        if seen.add(values := forced.at([generator.random() for _ in space.parameters])):
+        if seen.add(values := space.at([generator.random() for _ in space.parameters], choices)):
             yield values
     repeats = 0
     for values in draws():

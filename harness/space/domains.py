@@ -162,6 +162,10 @@ class Choice(Domain):
         return {"type": "choice", "values": list(self.values)}
 
 
+class Grid(Choice):
+    """The values of a `tune.grid_search`, each of which a run is to try."""
+
+
 def identity(value: Any) -> object:
     """A key that tells values apart, 1 from True included, whether or not they can be hashed."""
     try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.space.borrowed import Distribution, Normal, Rounded
-from harness.space.domains import Choice, Domain, Float, Integer
+from harness.space.domains import Choice, Domain, Float, Grid, Integer
 from harness.space.space import Parameter, Space, condition
 
 
@@ -32,17 +32,15 @@ def build_space(entries: Mapping[str, Any]) -> Space:
     return space
 
 
-def asks_for_grid(entries: Mapping[str, Any]) -> bool:
-    return any(_is_grid(entry) for _, entry in _leaves(entries))
-
-
 def to_parameter(entry: Any) -> Parameter:
     if isinstance(entry, Parameter):
         return entry
     if isinstance(entry, Domain):
         return Parameter(entry)
     if _is_grid(entry):
-        return Parameter(Choice(list(entry["grid_search"])))
+        if _is_searched(values := list(entry["grid_search"])):
+            raise InputError("a grid_search cannot hold domains; use harness.when")
+        return Parameter(Grid(values))
     if _is_tune_domain(entry):
         return Parameter(_from_tune(entry))
     if hasattr(entry, "ppf") and hasattr(entry, "dist"):

@@ -34,14 +34,16 @@ class Space:
         self.parameters = {name: parameters[name] for name in _parents_first(parameters)}
         self.paths = dict(paths or {})
 
-    def at(self, probabilities: Sequence[float]) -> Values:
-        """The active parameters' values, given one probability per parameter."""
+    def at(self, probabilities: Sequence[float], given: Values | None = None) -> Values:
+        """The active parameters' values: those `given`, and the rest at their probabilities."""
         values: Values = {}
         for (name, parameter), probability in zip(
             self.parameters.items(), probabilities, strict=True
         ):
             if parameter.is_active(values):
-                values[name] = parameter.domain.at(probability)
+                values[name] = (
+                    given[name] if given and name in given else parameter.domain.at(probability)
+                )
         return values
 
     def continuous(self) -> list[str]:
