@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 import harness
+from harness.results.digits import format_numbers
 from harness.solvers import problems, run_newton
 from harness.solvers.objective import Problem
 from harness.solvers.race import CHECKPOINTS, checkpoints
 
-# The finish line. Solvers that cross it tie on loss, and differ in time.
+# The finish line. Solvers that cross it tie on loss, and are ranked by time.
 TOLERANCE = 1e-8
 
 
@@ -35,12 +36,14 @@ def load(
 
 def race_results(run: harness.Run, dataset: harness.Dataset) -> dict[str, Any]:
     board = run.leaderboard.dropna(subset="rank").rename(columns={"param_solver": "solver"})
-    race = board.sort_values(["score", "solver_seconds"]).drop_duplicates("solver")
+    race = board.drop_duplicates("solver")
     curves = run.history.merge(race[["trial_id", "solver"]])
     race = race[["solver", "score", "iterations", "solver_seconds"]]
     found: dict[str, Any] = {"race": race.rename(columns={"score": "excess_loss"})}
-    for place, row in enumerate(race[race["score"] <= TOLERANCE].head(3).itertuples(), start=1):
-        found[f"place {place} to {TOLERANCE:g}"] = f"{row.solver}, {row.solver_seconds:.3g} s"
+    placed = race[race["score"] <= TOLERANCE].head(3)
+    times = format_numbers(placed["solver_seconds"], 3)
+    for place, (solver, seconds) in enumerate(zip(placed["solver"], times, strict=True), start=1):
+        found[f"place {place} to {TOLERANCE:g}"] = f"{solver}, {seconds} s"
     for axis in ("iterations", "solver_seconds"):
         chart = harness.Chart(curves, axis, "excess_loss", by="solver", log_x=True, log_y=True)
         found[f"loss_by_{axis}"] = chart
@@ -51,6 +54,7 @@ def race_results(run: harness.Run, dataset: harness.Dataset) -> dict[str, Any]:
     space="../search_spaces/logistic.yaml",
     metric="excess_loss",
     mode="min",
+    tie_break="solver_seconds",
     data=load,
     validation=None,
     test_size=0,

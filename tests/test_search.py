@@ -97,3 +97,86 @@ def test_each_family_is_tried_first(search):
 @pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("1.5m", 90), ("1h 30m", 5400), (2, 2)])
 def test_durations(text, seconds):
     assert to_seconds(text) == seconds
+
+
+MIXED = {"a": tune.grid_search([1, 2, 3]), "b": tune.grid_search(["x", "y"]), "c": Float(0, 1)}
+
+
+@pytest.mark.parametrize("sampled", [Float(0, 1), tune.choice([0, 1]), tune.randint(0, 5)])
+@pytest.mark.parametrize(("options", "passes"), [({}, 1), ({"trials": 18, "search": "random"}, 3)])
+def test_each_point_of_a_grid_beside_sampled_values_comes_once_a_pass(sampled, options, passes):
+    drawn = list(plan(MIXED | {"c": sampled}, **options).proposals())
+    points = [(a, b) for a in (1, 2, 3) for b in "xy"]
+    assert [(values["a"], values["b"]) for values in drawn] == points * passes
+    assert len({values["c"] for values in drawn}) > 1
+
+
+def test_values_set_in_the_place_of_a_grid_or_a_constant_join_the_grid():
+    settings = {"a": Integer(5, 8), "d": Choice([0, 1])}
+    drawn = list(plan(MIXED | {"d": 0}, set=settings).proposals())
+    assert len({(values["a"], values["b"], values["d"]) for values in drawn}) == len(drawn) == 16
+
+
+def test_a_grid_may_depend_on_a_grid_but_not_on_a_sampled_value():
+    space = MIXED | {"d": when(tune.grid_search([0, 1]), b="x")}
+    assert plan(space).trials == 9
+    with pytest.raises(InputError, match="grid_search of d depends on b, which is sampled"):
+        plan(space | {"b": Choice(["x", "y"])})
+
+
+def test_a_search_that_would_skip_values_of_a_grid_is_refused():
+    with pytest.raises(
+        InputError, match=r"'tpe' would not try every value in the grid_search of a"
+    ):
+        plan(MIXED, search="tpe")
+
+
+@pytest.mark.parametrize("search", ["random", "grid", "tpe"])
+def test_listed_configurations_refuse_a_search(search):
+    listed = {"configs": [{"x": 0.5}]}
+    for task_options, options in [(listed | {"search": search}, {}), (listed, {"search": search})]:
+        with pytest.raises(InputError, match=f"configs=.*search='{search}'"):
+            plan({"x": Float(0, 1)}, task_options, **options)
+
+
+@pytest.mark.parametrize(
+    ("sampled", "search", "proposer"),
+    [(Float(0, 1), "random", lambda s: random_search(s, 0)), (Choice([0, 1]), "grid", grid_search)],
+)
+def test_a_run_that_searched_a_grid_as_a_choice_resumes_as_it_began(sampled, search, proposer):
+    task = harness.task(space=MIXED | {"c": sampled}, metric="loss", mode="min")(lambda config: {})
+    recorded = {"request": {"search": None}, "options": {"search": search}}
+    resumed = make_plan(task, Options(trials=12), recorded)
+    assert list(resumed.proposals()) == list(islice(proposer(resumed.space), 12))
+
+
+def test_a_sampled_grid_that_was_passed_as_an_option_extends_in_order(sweep):
+    task = harness.task(space=dict.fromkeys(MIXED, 0), metric="loss", mode="min")(
+        lambda config: {"loss": config["c"]}
+    )
+    run = sweep(task, space=MIXED, trials=4)
+    board = harness.resume(run, task=task, trials=12, quiet=True).leaderboard
+    assert board.sort_values("trial_id")["param_a"].tolist() == [1, 1, 2, 2, 3, 3] * 2
+
+
+def tied_task(tie_break):
+    space = {"n": Integer(0, 5)}
+    define = harness.task(
+        space=space, metric="gain", mode="max", search="grid", tie_break=tie_break
+    )
+    costs = [3, None, 1, 2, 0, 1.5]
+    return define(lambda config: {"gain": int(config["n"] != 4), "cost": costs[config["n"]]})
+
+
+def test_ties_break_alike_in_the_leaderboard_the_headline_and_the_progress_line(sweep, capsys):
+    run = sweep(task := tied_task("cost"), trials=4, quiet=False)
+    assert "(trial 2)" in capsys.readouterr().err.splitlines()[-1]
+    harness.resume(run, task=task, trials=6)
+    assert "(trial 2)" in capsys.readouterr().err.splitlines()[-1]
+    assert run.leaderboard["trial_id"].tolist() == [2, 5, 3, 0, 1, 4]
+    assert "Best trial: 2 " in str(run)
+
+
+def test_a_misspelt_tie_break_is_named(sweep):
+    with pytest.raises(InputError, match="tie_break: unknown metric 'cots'; did you mean 'cost'"):
+        sweep(tied_task("cots"))

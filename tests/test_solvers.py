@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
 
-from harness import InputError
+from harness import Choice, InputError
 from harness.solvers import (
     logistic_gradient,
     logistic_hessian,
@@ -80,3 +80,14 @@ def test_a_problem_with_no_single_optimum_is_never_called_converged(solve, flaw)
 def test_plain_steps_that_stop_short_say_so():
     result = run_gradient_descent(*problems.simulated(), step_size=0.01, max_iterations=200)
     assert result.status == "not_converged"
+
+
+def test_the_headline_the_leaderboard_and_the_race_agree(sweep):
+    solvers = Choice(["sklearn-saga", "sklearn-sag", "newton"])
+    run = sweep("logistic", set={"solver": solvers, "rows": 500})
+    board, race = run.leaderboard, run.tables["race"]
+    assert board["score"].tolist() == [1e-8] * 3
+    assert board["solver_seconds"].is_monotonic_increasing
+    assert board["param_solver"].tolist() == race["solver"].tolist()
+    fastest = race["solver"][0]
+    assert f"(solver={fastest})" in str(run) and f"place 1 to 1e-08: {fastest}," in str(run)

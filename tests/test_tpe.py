@@ -1,9 +1,18 @@
+import contextlib
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from optuna.samplers import TPESampler
 
 import harness
 from benchmarks.tpe import FUNCTIONS, best_by_seed
 from harness import Choice, Float, Integer, when
+from harness.definition.plan import make_plan
+from harness.execution.driver import supply
+from harness.execution.driver.tally import Tally
+from harness.results.journal import Journal
 from harness.results.records import Standing, Status
 from harness.search.tpe import Tpe
 from harness.space.from_python import build_space
@@ -48,3 +57,53 @@ def test_tpe_works_with_packs_asha_and_conditions(sweep):
     assert (late["param_kind"] == "bowl").mean() > 0.7
     assert board["pack"].max() > 1
     assert (board["status"] == "pruned").any()
+
+
+def test_the_trials_that_a_proposal_weighs_are_bounded_and_include_the_best(monkeypatch):
+    weighed, sample = [], TPESampler.sample_relative
+
+    def spy(sampler, study, trial, space):
+        trials = study.get_trials(deepcopy=False)
+        values = [each.value for each in trials if each.value is not None]
+        weighed.append((len(trials), min(values, default=None)))
+        return sample(sampler, study, trial, space)
+
+    monkeypatch.setattr(TPESampler, "sample_relative", spy)
+    searcher = Tpe(build_space({"x": Float(0, 1)}), 0, "min")
+    for trial_id in range(5000):
+        searcher.recall(trial_id, {"x": trial_id / 5000})
+    for trial_id in range(5000):
+        searcher.observe(Standing(trial_id, Status.COMPLETED, 1, 0, abs(trial_id - 7)))
+    for trial_id in range(5000, 5700):
+        searcher.propose(trial_id)
+        if trial_id >= 5080:  # results lag, so that trials are running at each restart
+            searcher.observe(Standing(trial_id - 80, Status.COMPLETED, 1, 0, 9))
+    assert len(weighed) == 700
+    assert max(count for count, _ in weighed) <= 550
+    assert {best for _, best in weighed} == {0}
+
+
+def test_tpe_finds_the_rarest_configurations_of_a_skewed_space_without_drawing_for_long():
+    space = {
+        "a": Integer(1, 12, "log"),
+        "b": Float(1, 8, "reverse_log", step=2),
+        "c": Choice([1] * 500 + [True]),
+    }
+    searcher, seen = Tpe(build_space(space), 0, "min"), set()
+    for trial_id in range(96):
+        values, note = searcher.propose(trial_id)
+        assert Tpe(build_space(space), 0, "min").recall(trial_id, note) == values
+        seen.add(repr(values))
+    assert len(seen) == 96
+
+
+def test_the_driver_gets_its_turn_while_a_large_pack_is_proposed(monkeypatch, tmp_path):
+    ticks = itertools.count(step=0.2)
+    monkeypatch.setattr(supply, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    task = harness.task(space={"x": Float(0, 1)}, metric="loss", mode="min", search="tpe")
+    plan, tally = make_plan(task(lambda config: {})), Tally("search", 50, "min")
+    with contextlib.closing(Journal(tmp_path)) as journal:
+        trials = supply.SearchSupply(plan, journal, tally)
+        assert [len(trials.take(20)), len(trials.take(20))] == [3, 1]
+        tally.committed()
+        assert len(trials.take(20)) == 3

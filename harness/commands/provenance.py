@@ -23,6 +23,7 @@ def describe_run(plan: Plan, workers: int) -> dict[str, Any]:
         "task": task.name,
         "metric": task.metric,
         "mode": task.mode,
+        "tie_break": task.tie_break,
         "family": task.family,
         "seed": plan.options.seed,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -38,6 +38,7 @@ class Task:
     space: SpaceSource
     metric: str
     mode: str
+    tie_break: str | None = None  # a metric whose lower value ranks first among equal scores
 
     max_steps: int | None = None
     patience: int | None = None
@@ -76,6 +77,8 @@ class Task:
             raise InputError(f"mode={self.mode!r} would pick the worst model by this scorer")
         if not isinstance(self.metric, str):
             raise InputError(f"metric must be a name, not {self.metric!r}")
+        if not isinstance(self.tie_break, str | None):
+            raise InputError(f"tie_break must be a metric's name, not {self.tie_break!r}")
         if not isinstance(self.space, Mapping | str | os.PathLike | FromData | Callable):
             raise InputError(f"space must be a dict, a YAML file or an hp function: {self.space!r}")
         if self.scheduler not in (None, *SCHEDULERS):

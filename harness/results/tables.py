@@ -46,6 +46,7 @@ def leaderboard_table(db: sqlite3.Connection) -> pd.DataFrame:
             "unranked": ~ranked,
             "pruned": table["status"] == Status.PRUNED,
             "score": table["score"].where(ranked) * (1 if facts["mode"] == "min" else -1),
+            "tie_break": pd.to_numeric(reported.get(facts.get("tie_break"), 0), errors="coerce"),
             "trial_id": table["trial_id"],
         }
     )
@@ -72,6 +73,12 @@ def failure_causes(board: pd.DataFrame) -> pd.DataFrame:
     """Each distinct error once, the most common first."""
     causes = board.groupby(["status", "error"])["trial_id"].agg(trials="size", first_trial="min")
     return causes.sort_values(["trials", "first_trial"], ascending=[False, True]).reset_index()
+
+
+def reported_metric(db: sqlite3.Connection, name: str) -> dict[int, Any]:
+    """A metric at the best step of each trial of the search, by id. None where it has none."""
+    query = "SELECT trial_id, metrics FROM standings WHERE (stage, round) = (?, ?)"
+    return {trial_id: json.loads(text).get(name) for trial_id, text in db.execute(query, SEARCH)}
 
 
 def params_table(db: sqlite3.Connection, trial_ids: Sequence[int]) -> pd.DataFrame:

@@ -1,18 +1,25 @@
 """Where a round's trials come from, and who hears how they go."""
 
+import time
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from harness.definition.plan import Plan
+from harness.errors import InputError, unknown
 from harness.execution.driver.asha import GENERATION, Asha
 from harness.execution.driver.tally import Tally
 from harness.execution.messages import Member
 from harness.results.journal import Journal, search_so_far
-from harness.results.records import Standing, Update
+from harness.results.records import Standing, Status, Update
+from harness.results.tables import reported_metric
 from harness.space.domains import identity
 from harness.space.space import Values
+
+# The driver hears no signal and checks no budget while it proposes, so a searcher that learns
+# gets this long between two commits. After that, each worker that waits gets a single trial.
+PROPOSING_SECONDS = 0.5
 
 
 @dataclass
@@ -64,16 +71,24 @@ class SearchSupply(Supply):
 
     def __init__(self, plan: Plan, journal: Journal, tally: Tally) -> None:
         super().__init__([])
-        self._plan, self._journal = plan, journal
+        self._plan, self._journal, self._tally = plan, journal, tally
         self._searcher, self._asha = plan.searcher(), Asha(plan.task, plan.rungs)
         self.learns = self._searcher.learns
         self._next_id = 0
+        self._last_commit, self._proposing_seconds = tally.last_commit, 0.0
+        tally.tie_break = plan.task.tie_break
         self._restore(tally)
 
     def take(self, count: int) -> list[Trial]:
         trials = super().take(count)
+        if self._last_commit != self._tally.last_commit:
+            self._last_commit, self._proposing_seconds = self._tally.last_commit, 0.0
         while len(trials) < count and self._next_id < self._plan.trials:
+            if trials and self.learns and self._proposing_seconds > PROPOSING_SECONDS:
+                break
+            started = time.monotonic()
             values, note = self._searcher.propose(self._next_id)
+            self._proposing_seconds += time.monotonic() - started
             self._journal.add_trial(self._next_id, values, note)
             trials.append(Trial.of(self._plan, self._next_id, values))
             self._next_id += 1
@@ -86,6 +101,10 @@ class SearchSupply(Supply):
         return self._asha.should_stop(trial.member.trial_id, trial.family, step, value)
 
     def end(self, standing: Standing) -> None:
+        name, reported = self._plan.task.tie_break, standing.best_metrics
+        is_first = standing.status == Status.COMPLETED and not self._tally.ended[Status.COMPLETED]
+        if name and is_first and name not in reported:
+            raise InputError(f"tie_break: {unknown('metric', name, reported)}")
         self._asha.end(standing.trial_id)
         self._searcher.observe(standing)
 
@@ -102,7 +121,11 @@ class SearchSupply(Supply):
         first_open = self._waiting[0].member.trial_id if self._waiting else self._next_id
         for trial_id, step, value in self._journal.rungs(first_open - first_open % GENERATION):
             self._asha.should_stop(trial_id, trials[trial_id][0], step, value)
+        name = self._plan.task.tie_break
+        tie_breaks = reported_metric(self._journal.db, name) if name else {}
         for _, ended in trials:
             if ended is not None:
+                if name:
+                    ended.best_metrics[name] = tie_breaks[ended.trial_id]
                 self.end(ended)
                 tally.restore(ended)

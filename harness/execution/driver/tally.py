@@ -1,5 +1,6 @@
 """Running totals of a stage, for sizing packs and showing progress."""
 
+import math
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ class Tally:
     stage: str
     total: int
     mode: str
+    tie_break: str | None = None
     running: int = 0
     ended: Counter[Status] = field(default_factory=Counter)
     restored: int = 0
@@ -71,6 +73,10 @@ class Tally:
         if standing.status in RANKED:
             self.best = min(standing, self.best or standing, key=self._rank_order)
 
-    def _rank_order(self, standing: Standing) -> tuple[bool, float, int]:
+    def _rank_order(self, standing: Standing) -> tuple[bool, float, float, int]:
+        """The leaderboard's order."""
         score = (standing.score or 0.0) * (1 if self.mode == "min" else -1)
-        return standing.status != Status.COMPLETED, score, standing.trial_id
+        second = standing.best_metrics.get(self.tie_break or "")
+        if not isinstance(second, int | float) or math.isnan(second):
+            second = math.inf
+        return standing.status != Status.COMPLETED, score, second, standing.trial_id
