@@ -12,6 +12,10 @@ class InputError(ValueError):
     exit_code = 2
 
 
+class Unsupported(InputError):
+    """An adapter cannot do what its original would. Raised in a trial, it ends the run."""
+
+
 class RunFailed(RuntimeError):
     """No trial completed, or the run could not go on."""
 

@@ -14,7 +14,7 @@ import psutil
 import ray
 from ray import tune
 
-from harness.errors import RunFailed, one_line
+from harness.errors import RunFailed, Unsupported, one_line
 from harness.execution import messages
 from harness.execution.messages import Abandoned, Cause, Claim, Fatal, Job, Pack, Printed, Report
 from harness.execution.runtime.mailbox import ask
@@ -80,7 +80,7 @@ class Worker(tune.Trainable):
             return
         except Unwanted:
             pass
-        except MetricError as error:
+        except (MetricError, Unsupported) as error:
             self._ask(Fatal(self._name, error))
         except (Exception, SystemExit) as error:
             full = OUT_OF_MEMORY.search(f"{type(error).__name__} {error}")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.errors import one_line
+from harness.errors import Unsupported, one_line
 from harness.execution.messages import Job, Order
 from harness.execution.worker.output import Output
 from harness.execution.worker.scoring import MetricError
@@ -81,7 +81,7 @@ class _Group:
                     if self._order.per_question > 1:  # others will run before it goes on
                         self._random_states = random.getstate(), np.random.get_state()
                     return True
-        except (MetricError, Unwanted):
+        except (MetricError, Unsupported, Unwanted):
             raise
         except (Exception, SystemExit) as error:
             print(users_traceback(error), file=sys.stderr)
