@@ -1,30 +1,85 @@
 """A Ray Tune function trainable, unchanged."""
 
-from collections.abc import Callable, Iterator
-from numbers import Real
+import inspect
+from collections import Counter
+from collections.abc import Callable, Generator
+from pathlib import Path
 from typing import Any
 
 from harness.adapters.callbacks import as_steps
 from harness.definition.config import Config
 from harness.definition.task import Task, task
+from harness.errors import InputError, Unsupported
+from harness.execution.worker.shared_files import TrialFiles
 
 
-def from_tune(function: Callable[[Any], Any], *, metric: str, **options: Any) -> Task:
-    """A task in which each `tune.report` is a step. `options` are those of `harness.task`."""
+def from_tune(
+    function: Callable[[Any], Any],
+    *,
+    metric: str,
+    discard_checkpoints: bool = False,
+    **options: Any,
+) -> Task:
+    """A task in which each `tune.report` is a step. `options` are those of `harness.task`.
 
-    def trainable(config: Config) -> Iterator[Any]:
+    Checkpoints cannot be kept, so reporting one ends the run unless `discard_checkpoints` is set.
+    """
+    _check_supported(function, options)
+    writers = Counter[Path]()
+
+    def trainable(config: Config) -> Generator[Any, None, Any]:
         from harness.execution.worker.tune_session import TuneSession
 
-        def call(report: Callable[[Any], None]) -> Any:
-            TuneSession(config.trial_id, report).install()
-            result = function(config)
-            if isinstance(result, Iterator):
-                for metrics in result:
-                    report(metrics)
-                return None
-            return {metric: result} if isinstance(result, Real) else result
+        files = TrialFiles(writers)
 
-        return as_steps(call)
+        def checked(metrics: Any, checkpoint: Any = None) -> Any:
+            if checkpoint is not None and not discard_checkpoints:
+                raise Unsupported(
+                    "from_tune cannot keep the checkpoint that tune.report was given; to search "
+                    "without keeping any, pass discard_checkpoints=True"
+                )
+            if files.shared:
+                raise Unsupported(
+                    f"several trials write and read back {str(files.shared)!r}, and from_tune has "
+                    "no working directory per trial; put it in tune.get_context().get_trial_dir()"
+                )
+            return metrics
+
+        def call(report: Callable[[Any], None]) -> Any:
+            files.watch()
+            return TuneSession(config.trial_id, metric, report).run(function, config)
+
+        # Checked out here, where the function cannot catch the refusal.
+        steps: Any = as_steps(call)
+        try:
+            while True:
+                yield checked(*next(steps))
+        except StopIteration as end:
+            return checked(end.value)
+        finally:
+            steps.close()
 
     defaults: dict[str, Any] = {"name": getattr(function, "__name__", None), "source": function}
     return task(metric=metric, **defaults | options)(trainable)
+
+
+def _check_supported(function: Any, options: dict[str, Any]) -> None:
+    if inspect.isclass(function):
+        raise Unsupported("from_tune takes a function; class Trainables are not supported")
+    if not callable(function):
+        raise InputError(f"from_tune takes a function, not {function!r:.80}")
+    if getattr(function, "_resources", None) is not None:
+        raise Unsupported(
+            "tune.with_resources is not supported; pass cpus= and gpus= to from_tune instead"
+        )
+    if "num_samples" in options:
+        raise Unsupported(
+            "num_samples is not supported; pass trials=, which is num_samples times the grid's size"
+        )
+    try:
+        inspect.signature(function).bind({})
+    except TypeError as error:
+        raise InputError(
+            f"a Tune function takes the config alone ({error}); bind other arguments with "
+            "tune.with_parameters"
+        ) from None
