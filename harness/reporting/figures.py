@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from harness.reporting.page import plain
+from harness.results.digits import EXPONENT_FROM
 
 Figure = dict[str, Any]
-COLOURS = {"completed": "#1f6fb2", "pruned": "#b9c0c8", "accent": "#d1495b"}
+COLOURS = {"completed": "#1f6fb2", "pruned": "#b9c0c8", "winner": "#d1495b", "front": "#2a9d8f"}
 MAX_POINTS, MAX_CURVES, MAX_CURVE_STEPS = 1500, 150, 200
 
 
@@ -18,12 +19,19 @@ def figure(title: str, x: str, y: str, traces: list[Any], /, **axes: dict[str, A
         f"{axis}axis": {
             "title": {"text": label(name)},
             "automargin": True,
-            "exponentformat": "e",
+            "exponentformat": "none" if _reads_plainly(traces, axis) else "e",
+            "hoverformat": ".12~g",  # Plotly's own rounds large numbers, and pads them with zeros
             **axes.get(axis, {}),
         }
         for axis, name in (("x", x), ("y", y))
     }
     return {"title": title, "data": traces, "layout": layout}
+
+
+def _reads_plainly(traces: list[Any], axis: str) -> bool:
+    """Whether the axis's numbers are short enough to be written without an exponent."""
+    sizes = [abs(v) for each in traces for v in each[axis] if isinstance(v, int | float) and v]
+    return bool(sizes) and 1 <= max(sizes) < EXPONENT_FROM and min(sizes) >= 1e-4
 
 
 def label(value: Any) -> Any:
@@ -40,7 +48,7 @@ def intervals(names: Any, table: pd.DataFrame, title: str, metric: str) -> Figur
     """A dot for each row's `test_mean`, with a bar from `test_low` to `test_high`."""
     above, below = table["test_high"] - table["test_mean"], table["test_mean"] - table["test_low"]
     bar = {"array": plain(above), "arrayminus": plain(below), "symmetric": False, "thickness": 1.5}
-    colours = [COLOURS["accent"], *[COLOURS["completed"]] * (len(table) - 1)]
+    colours = [COLOURS["winner"], *[COLOURS["completed"]] * (len(table) - 1)]
     dots = trace(
         table["test_mean"], names, "test", error_x=bar, marker={"color": colours, "size": 9}
     )
@@ -49,23 +57,25 @@ def intervals(names: Any, table: pd.DataFrame, title: str, metric: str) -> Figur
     )
 
 
-def learning_curves(board: pd.DataFrame, history: pd.DataFrame, metric: str) -> Figure:
-    shown = _sample(board, MAX_CURVES).set_index("trial_id")
+def learning_curves(
+    board: pd.DataFrame, history: pd.DataFrame, metric: str, winner: int | None
+) -> Figure:
+    shown = _sample(board, MAX_CURVES, winner).set_index("trial_id")
     column = metric if metric in history.columns[4:] else f"metric_{metric}"
     history = history[history["trial_id"].isin(shown.index)]
     curves = history.groupby(["trial_id", "step"])[column].mean().reset_index()
     curves["status"] = curves["trial_id"].map(shown["status"])
     traces = []
     groups = {status: curves[curves["status"] == status] for status in ("pruned", "completed")}
-    groups["accent"] = curves[curves["trial_id"] == board["trial_id"].iloc[0]]
+    groups["winner"] = curves[curves["trial_id"] == winner]
     for kind, own in groups.items():
         x: list[Any] = []
         y: list[Any] = []
         for _, curve in own.groupby("trial_id"):
             thinned = curve.iloc[:: len(curve) // MAX_CURVE_STEPS + 1]
             x, y = [*x, *thinned["step"], None], [*y, *thinned[column], None]
-        name = "best" if kind == "accent" else kind
-        traces.append(trace(x, y, name, "lines", line={"color": COLOURS[kind], "width": 1.3}))
+        name, width = (_winner_name(winner), 2.5) if kind == "winner" else (kind, 1.3)
+        traces.append(trace(x, y, name, "lines", line={"color": COLOURS[kind], "width": width}))
     cuts = groups["pruned"].groupby("trial_id").last()
     crosses = {"symbol": "x", "size": 6, "color": "#555"}
     traces.append(trace(cuts["step"], cuts[column], "cut by ASHA", marker=crosses))
@@ -74,7 +84,7 @@ def learning_curves(board: pd.DataFrame, history: pd.DataFrame, metric: str) -> 
         "step",
         metric,
         traces,
-        y=_score_axis(curves[column], board["score"].iloc[0]),
+        y=_score_axis(curves[column], _must_show(board, winner)),
     )
 
 
@@ -89,33 +99,46 @@ def best_over_time(board: pd.DataFrame, metric: str, mode: str) -> Figure:
         "seconds of search",
         metric,
         [steps],
-        y=_score_axis(best, best.iloc[-1]),
+        y=_score_axis(best, best.iloc[-1:]),
     )
 
 
-def score_against(board: pd.DataFrame, column: str, name: str, metric: str, log: bool) -> Figure:
-    shown = _sample(board.dropna(subset=column), MAX_POINTS)
+def score_against(
+    board: pd.DataFrame, column: str, name: str, metric: str, log: bool, winner: int | None
+) -> Figure:
+    shown = _sample(board.dropna(subset=column), MAX_POINTS, winner)
     is_number = shown[column].dtype.kind in "iuf"
     traces = []
-    for status in ("pruned", "completed"):
-        own = shown[shown["status"] == status]
-        x = own[column] if is_number else own[column].astype("str").str.slice(0, 40)
+    x = shown[column] if is_number else shown[column].astype("str").str.slice(0, 40)
+    groups = {status: shown[shown["status"] == status] for status in ("pruned", "completed")}
+    groups["winner"] = shown[shown["trial_id"] == winner]
+    for kind, own in groups.items():
+        title, size = (_winner_name(winner), 10) if kind == "winner" else (kind, 6)
         names = [f"trial {trial_id}" for trial_id in own["trial_id"]]
-        traces.append(trace(x, own["score"], status, text=names, marker={"color": COLOURS[status]}))
-    x_axis = {"type": "category" if not is_number else "log" if log else "linear"}
+        marker = {"color": COLOURS[kind], "size": size}
+        traces.append(trace(x[own.index], own["score"], title, text=names, marker=marker))
+    x_axis: dict[str, Any] = {"type": "log" if log else "linear"}
+    if not is_number:
+        x_axis = {"type": "category", "categoryarray": list(map(label, _in_order(x)))}
     return figure(
-        name, name, metric, traces, x=x_axis, y=_score_axis(shown["score"], shown["score"].iloc[0])
+        name,
+        name,
+        metric,
+        traces,
+        x=x_axis,
+        y=_score_axis(shown["score"], _must_show(shown, winner)),
     )
 
 
-def score_against_cost(board: pd.DataFrame, metric: str, mode: str) -> Figure:
-    chart = score_against(board, "seconds", "seconds of training", metric, log=True)
+def score_against_cost(board: pd.DataFrame, metric: str, mode: str, winner: int | None) -> Figure:
+    chart = score_against(board, "seconds", "seconds of training", metric, True, winner)
     by_cost = board[board["status"] == "completed"].sort_values("seconds")
     loss = by_cost["score"] * (1 if mode == "min" else -1)
     front = by_cost[loss < loss.cummin().shift(fill_value=np.inf)]
-    line = {"shape": "hv", "color": COLOURS["accent"]}
-    chart["data"].append(
-        trace(front["seconds"], front["score"], "Pareto front", "lines+markers", line=line)
+    line = {"shape": "hv", "color": COLOURS["front"]}
+    chart["data"].insert(
+        -1,  # under the winner
+        trace(front["seconds"], front["score"], "Pareto front", "lines+markers", line=line),
     )
     return chart | {"title": "Score against cost"}
 
@@ -137,15 +160,32 @@ def task_chart(name: str, table: pd.DataFrame, chart: dict[str, Any]) -> Figure:
     return figure(name.replace("_", " ").capitalize(), chart["x"], chart["y"], traces, **axes)
 
 
-def _sample(board: pd.DataFrame, most: int) -> pd.DataFrame:
-    """The best third, and an even spread of the rest."""
+def _winner_name(winner: int | None) -> str:
+    return f"winner, trial {winner}"
+
+
+def _in_order(texts: pd.Series) -> list[str]:
+    """The distinct texts: numbers by value, and then the rest."""
+    distinct = texts.drop_duplicates()
+    return distinct[
+        pd.to_numeric(distinct, errors="coerce").sort_values(kind="stable").index
+    ].tolist()
+
+
+def _must_show(board: pd.DataFrame, winner: int | None) -> pd.Series:
+    return board["score"][(board["trial_id"] == winner) | (board.index == board.index[0])]
+
+
+def _sample(board: pd.DataFrame, most: int, winner: int | None) -> pd.DataFrame:
+    """The best third, an even spread of the rest, and the winner."""
     if len(board) <= most:
         return board
     rest = np.linspace(most // 3, len(board) - 1, most - most // 3).astype(int)
-    return board.iloc[[*range(most // 3), *rest]]
+    kept = {*range(most // 3), *rest, *np.flatnonzero(board["trial_id"] == winner)}
+    return board.iloc[sorted(kept)]
 
 
-def _score_axis(scores: pd.Series, best: float) -> dict[str, Any]:
+def _score_axis(scores: pd.Series, must_show: pd.Series) -> dict[str, Any]:
     """Keeps a few bad scores from flattening the rest. A double click shows them all."""
     scores = scores[np.isfinite(scores.astype(float))]
     low, high = scores.quantile([0.25, 0.75])
@@ -154,5 +194,5 @@ def _score_axis(scores: pd.Series, best: float) -> dict[str, Any]:
     usual = scores[scores.between(low - 5 * (high - low), high + 5 * (high - low))]
     if len(usual) == len(scores) or low == high:
         return {}
-    low, high = min(usual.min(), best), max(usual.max(), best)
+    low, high = min(usual.min(), must_show.min()), max(usual.max(), must_show.max())
     return {"range": plain([low - (high - low) / 20, high + (high - low) / 20])}

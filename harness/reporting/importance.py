@@ -11,16 +11,25 @@ MIN_TRIALS, MAX_TRIALS = 20, 2000
 BEST_SHARE = 0.2
 
 
-def importances(ranked: pd.DataFrame, names: Sequence[str]) -> pd.Series | None:
-    """Shares that sum to 1. Ranks stand in for scores, so that pruned trials count as worse."""
-    # A branch that hardly any good trial takes would get a large share by chance.
-    names = [name for name in names if pd.notna(ranked[PARAM_PREFIX + name].iloc[0])]
-    if len(ranked) < MIN_TRIALS or len(names) < 2:
+def importances(
+    ranked: pd.DataFrame, names: Sequence[str], breaks_ties: bool = False
+) -> pd.Series | None:
+    """Shares that sum to 1. Ranks stand in for scores, so that pruned trials count as worse.
+
+    Equal scores share a rank unless the task `breaks_ties`: trial ids follow a grid's order, and
+    would lend importance to its first parameter.
+    """
+    trials = ranked.iloc[:: len(ranked) // MAX_TRIALS + 1]
+    ranks = trials["rank"]
+    if not breaks_ties:
+        ranks = trials.groupby(["status", "score"])["rank"].transform("min")
+    if len(ranked) < MIN_TRIALS or len(names) < 2 or ranks.nunique() == 1:
         return None
+    # Optuna counts every trial that ties with the last of the best, which must not be all of them.
+    best_share = min(BEST_SHARE, ((ranks < ranks.max()).sum() - 0.5) / len(ranks))
     import optuna
     from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
-    trials = ranked.iloc[:: len(ranked) // MAX_TRIALS + 1]
     columns = {}
     distributions: dict[str, BaseDistribution] = {}
     for name in names:
@@ -34,11 +43,11 @@ def importances(ranked: pd.DataFrame, names: Sequence[str]) -> pd.Series | None:
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study()
-    for row, rank in trials["rank"].items():
+    for row, rank in ranks.items():
         params = {name: values[row] for name, values in columns.items() if row in values}
         own = {name: distributions[name] for name in params}
         study.add_trial(optuna.create_trial(params=params, distributions=own, value=float(rank)))
     with warnings.catch_warnings(action="ignore"):
-        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=BEST_SHARE)
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=best_share)
         found = optuna.importance.get_param_importances(study, evaluator=evaluator)
     return pd.Series(found) if found else None

@@ -1,5 +1,6 @@
 """One HTML file with everything inside it."""
 
+import math
 from typing import Any
 
 import jinja2
@@ -7,6 +8,7 @@ import pandas as pd
 from plotly.offline import get_plotlyjs
 
 from harness.results.tables import PARAM_PREFIX
+from harness.results.text import column_text
 
 MAX_ROWS = 20_000
 TEMPLATES = jinja2.Environment(
@@ -22,11 +24,12 @@ def render(template: str, **context: Any) -> bytes:
 
 
 def table_data(table: pd.DataFrame) -> dict[str, Any]:
-    """For the page's script, which sorts and pages a table and writes its cells as text."""
+    """For the page's script, which sorts and pages a table. Its cells are already text."""
     shown = table.dropna(axis=1, how="all").head(MAX_ROWS)
     return {
         "columns": [str(name).removeprefix(PARAM_PREFIX) for name in shown],
-        "rows": [plain(row) for row in shown.to_numpy(object)],
+        "numeric": [dtype.kind in "iuf" for dtype in shown.dtypes],
+        "rows": list(zip(*(column_text(column) for _, column in shown.items()), strict=True)),
         "total": len(table),
     }
 
@@ -36,7 +39,7 @@ def plain(values: Any) -> list[Any]:
 
     def one(value: Any) -> Any:
         if isinstance(value, float):
-            return float(f"{value:.8g}") if abs(value) < float("inf") else None
+            return value if math.isfinite(value) else None
         if isinstance(value, bool | int | str):
             return value
         return (

@@ -13,7 +13,9 @@ from harness.reporting.page import render, table_data
 from harness.results.findings import findings, trial_names
 from harness.results.folder import replace_file
 from harness.results.run import Run, RunReference, Snapshot, open_run
+from harness.results.summary import describe_score
 from harness.results.tables import PARAM_PREFIX, failure_causes
+from harness.results.winner import why_not_first, winner_id
 
 MAX_PARAMETER_CHARTS = 40
 MAX_INTERVALS = 25
@@ -33,20 +35,22 @@ def write_report(run: Snapshot) -> Path:
     ranked, charts = board.dropna(subset="rank"), info.get("charts", {})
     searched = [name for name in info["space"] if ranked[PARAM_PREFIX + name].nunique() > 1]
     fixed = [PARAM_PREFIX + name for name, each in info["space"].items() if each["type"] == "fixed"]
-    causes = failure_causes(board)
+    causes, winner = failure_causes(board), winner_id(run)
     page = render(
         "report.html",
         info=info,
+        score=describe_score(info),
         findings=findings(run),
+        why_not_first=why_not_first(run),
         counts=board["status"].value_counts().to_dict(),
         final=None if final is None else table_data(final.drop(columns=fixed)),
         verdict_charts=_verdict_charts(final, info),
         task_charts=[figures.task_chart(name, tables[name], each) for name, each in charts.items()],
         task_tables={name: table_data(each) for name, each in tables.items() if name not in charts},
         leaderboard=table_data(board.drop(columns=fixed)),
-        search_charts=_search_charts(run, ranked, searched, info),
+        search_charts=_search_charts(run, ranked, searched, winner),
         parameter_charts=[
-            _parameter_chart(ranked, name, info) for name in searched[:MAX_PARAMETER_CHARTS]
+            _parameter_chart(ranked, name, info, winner) for name in searched[:MAX_PARAMETER_CHARTS]
         ],
         failures=table_data(causes) if len(causes) else None,
         provenance={name: _spelt(info.get(name)) for name in (*PROVENANCE, "space")},
@@ -64,26 +68,35 @@ def _verdict_charts(final: pd.DataFrame | None, info: dict[str, Any]) -> list[fi
 
 
 def _search_charts(
-    run: Run, ranked: pd.DataFrame, searched: list[str], info: dict[str, Any]
+    run: Run, ranked: pd.DataFrame, searched: list[str], winner: int | None
 ) -> list[figures.Figure]:
     if not (ranked["status"] == "completed").any():
         return []
+    info, charts = run.info, []
     metric, mode = info["metric"], info["mode"]
-    charts = (
-        [figures.learning_curves(ranked, run.history, metric)] if ranked["steps"].max() > 1 else []
-    )
+    if ranked["steps"].max() > 1:
+        charts += [figures.learning_curves(ranked, run.history, metric, winner)]
     charts += [figures.best_over_time(ranked, metric, mode)]
-    charts += [figures.score_against_cost(ranked, metric, mode)]
-    if (shares := importances(ranked, searched)) is not None:
-        charts.append(figures.bars(shares.head(20), "Parameter importance", "share"))
+    charts += [figures.score_against_cost(ranked, metric, mode, winner)]
+    # A branch that hardly any good trial takes would get a large share by chance.
+    own = ranked.iloc[0] if winner is None else ranked[ranked["trial_id"] == winner].iloc[0]
+    applying = [name for name in searched if pd.notna(own[PARAM_PREFIX + name])]
+    if (shares := importances(ranked, applying, bool(info.get("tie_break")))) is not None:
+        whose = "the top trial's" if winner is None else "the winner's"
+        note = f"How far each of {whose} parameters sets the best trials apart."
+        charts.append(
+            figures.bars(shares.head(20), "Parameter importance", "share") | {"note": note}
+        )
     return charts
 
 
-def _parameter_chart(ranked: pd.DataFrame, name: str, info: dict[str, Any]) -> figures.Figure:
+def _parameter_chart(
+    ranked: pd.DataFrame, name: str, info: dict[str, Any], winner: int | None
+) -> figures.Figure:
     values = ranked[PARAM_PREFIX + name].dropna()
     is_wide = values.dtype.kind in "iuf" and 0 < 100 * values.min() < values.max()
     is_log = info["space"][name].get("sampling") == "log" or bool(is_wide)
-    return figures.score_against(ranked, PARAM_PREFIX + name, name, info["metric"], is_log)
+    return figures.score_against(ranked, PARAM_PREFIX + name, name, info["metric"], is_log, winner)
 
 
 def _spelt(value: Any) -> list[str]:

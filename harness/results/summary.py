@@ -1,11 +1,14 @@
 """A run in a few lines for the terminal."""
 
+from typing import Any
+
 import pandas as pd
 
 from harness.results.findings import findings
 from harness.results.run import Run, Snapshot
 from harness.results.tables import PARAM_PREFIX, failure_causes
 from harness.results.text import to_terminal
+from harness.results.winner import why_not_first
 from harness.terminal import printable
 
 MAX_CAUSES = 5
@@ -23,9 +26,8 @@ def summarize(run: Run, top: int = 10) -> str:
     shown = shown.dropna(axis=1, how="all")
     metrics = [name for name in shown.columns[7:] if not name.startswith(PARAM_PREFIX)]
     counts = board["status"].value_counts(sort=False)
-    direction = "lower" if info["mode"] == "min" else "higher"
     lines = [
-        f"{info['task']}: score is {info['metric']}, and {direction} is better",
+        f"{info['task']}: score is {describe_score(info)}",
         to_terminal(shown.drop(columns=metrics[MAX_METRICS:])).rstrip("\n"),
         f"{len(shown)} of {len(board)} trials shown"
         + "".join(f", {count} {status}" for status, count in counts.items()),
@@ -35,7 +37,14 @@ def summarize(run: Run, top: int = 10) -> str:
     if final is not None:
         family = [PARAM_PREFIX + info["family"]] if info["family"] else []
         lines.append(to_terminal(final.head(top)[["trial_id", *family, *FINAL_COLUMNS]]))
-    return printable("\n".join([*lines, *findings(run), f"Run folder: {run.path}"]))
+    lines += filter(None, [*findings(run), why_not_first(run)])
+    return printable("\n".join([*lines, f"Run folder: {run.path}"]))
+
+
+def describe_score(info: dict[str, Any]) -> str:
+    direction = "lower" if info["mode"] == "min" else "higher"
+    ties = f"; ties go to the lower {name}" if (name := info.get("tie_break")) else ""
+    return f"{info['metric']}, and {direction} is better{ties}"
 
 
 def failure_lines(board: pd.DataFrame) -> list[str]:

@@ -9,13 +9,14 @@ function add(parent, tag, text = "") {
   return element;
 }
 
-function spell(value) {
-  if (value === null) return "";
-  return typeof value === "number" && !Number.isInteger(value) ? String(+value.toPrecision(5)) : String(value);
+// Numbers sort by value and before text, also in a column that mixes them, as None and 3 do.
+function compare(a, b) {
+  const [x, y] = [a, b].map((text) => Number(text.replace(/^(-?)inf$/, "$1Infinity")));
+  return isNaN(x) - isNaN(y) || (x > y) - (x < y) || (a > b) - (a < b);
 }
 
 function showTable(holder) {
-  const { columns, rows, total } = dataOf(holder);
+  const { columns, numeric, rows, total } = dataOf(holder);
   const table = add(holder, "table");
   const head = add(add(table, "thead"), "tr");
   const body = add(table, "tbody");
@@ -28,10 +29,10 @@ function showTable(holder) {
     body.replaceChildren();
     for (const row of rows.slice(first, first + PAGE_ROWS)) {
       const line = add(body, "tr");
-      for (const value of row) {
-        const cell = add(line, "td", spell(value));
-        if (typeof value === "string") Object.assign(cell, { className: "text", title: value });
-      }
+      row.forEach((text, column) => {
+        const cell = add(line, "td", text);
+        if (!numeric[column]) Object.assign(cell, { className: "text", title: text });
+      });
     }
     const last = Math.min(first + PAGE_ROWS, rows.length);
     const rest = total > rows.length ? `, the first of ${total}` : "";
@@ -42,12 +43,13 @@ function showTable(holder) {
 
   columns.forEach((name, column) => {
     const cell = add(head, "th");
+    if (!numeric[column]) cell.className = "text";
     add(cell, "button", name).onclick = () => {
       const sign = cell.ariaSort === "ascending" ? -1 : 1;
       for (const other of head.children) other.ariaSort = null;
       cell.ariaSort = sign > 0 ? "ascending" : "descending";
       rows.sort(({ [column]: a }, { [column]: b }) =>
-        (a === null) - (b === null) || sign * ((a > b) - (a < b)));
+        (a === "") - (b === "") || sign * compare(a, b));
       first = 0;
       draw();
     };
