@@ -17,9 +17,13 @@ class Unsupported(InputError):
 
 
 class RunFailed(RuntimeError):
-    """No trial completed, or the run could not go on."""
+    """No trial completed, the run could not go on, or it ended without its model."""
 
     exit_code = 1
+
+    def __init__(self, message: str = "", run: Any = None) -> None:
+        super().__init__(message)
+        self.run = run
 
 
 class Unreachable(RunFailed):

@@ -18,6 +18,7 @@ MONOTONICITY = {"Displacement": -1, "Horsepower": -1, "Weight": -1}
     validation=harness.KFold(5),
     preprocess=TRANSFORMS,
     scorer=harness.metrics.mse,
+    refit_on="all",
     family="family",
     max_steps=50,
     patience=5,

@@ -18,6 +18,7 @@ MONOTONICITY = dict.fromkeys(blog_feedback.MONOTONE_FEATURES, 1)
     validation=harness.Holdout(0.2),
     preprocess=TRANSFORMS,
     scorer=harness.metrics.rmse,
+    refit_on="all",
     family="family",
     max_steps=30,
     patience=10,

@@ -20,6 +20,7 @@ MONOTONICITY = dict.fromkeys(
     validation=harness.KFold(5, stratify=True),
     preprocess=TRANSFORMS,
     scorer=harness.metrics.accuracy,
+    refit_on="all",
     family="family",
     max_steps=50,
     patience=5,

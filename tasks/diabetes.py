@@ -19,6 +19,7 @@ MONOTONICITY = {"bmi": 1, "bp": 1}
     validation=harness.KFold(5),
     preprocess=TRANSFORMS,
     scorer=harness.metrics.rmse,
+    refit_on="all",
     family="family",
     max_steps=50,
     patience=10,

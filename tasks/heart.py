@@ -18,6 +18,7 @@ MONOTONICITY = {"trestbps": 1, "chol": 1}
     validation=harness.KFold(5, stratify=True),
     preprocess=TRANSFORMS,
     scorer=harness.metrics.accuracy,
+    refit_on="all",
     family="family",
     max_steps=50,
     patience=5,

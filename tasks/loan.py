@@ -18,6 +18,7 @@ MONOTONICITY = dict(enumerate([-1, 1, -1, -1, 1]))
     validation=harness.Holdout(0.2, stratify=True),
     preprocess=TRANSFORMS,
     scorer=harness.metrics.accuracy,
+    refit_on="all",
     family="family",
     max_steps=20,
     patience=5,

@@ -70,6 +70,7 @@ def results_table(run: harness.Run, dataset: harness.Dataset) -> dict[str, Any]:
     validation=harness.GivenFolds(),
     preprocess=pitchfork.encoder(),
     scorer=harness.metrics.rmse,
+    refit_on="all",
     family="model",
     search="grid",
     max_steps=1,

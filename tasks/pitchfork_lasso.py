@@ -52,6 +52,7 @@ def coefficients(run: harness.Run, dataset: harness.Dataset) -> dict[str, Any]:
     validation=harness.KFold(10, shuffle=False),
     preprocess=pitchfork.encoder(),
     scorer=harness.metrics.rmse,
+    refit_on="all",
     search="grid",
     max_steps=1,
     pack_size=100,

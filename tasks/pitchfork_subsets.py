@@ -25,6 +25,7 @@ def results_table(run: harness.Run, dataset: harness.Dataset) -> dict[str, Any]:
     validation=harness.GivenFolds(),
     preprocess=pitchfork.encoder(),
     scorer=harness.metrics.rmse,
+    refit_on="all",
     search="grid",
     max_steps=1,
     pack_size=100,

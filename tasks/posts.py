@@ -46,6 +46,7 @@ def against_baseline(run: harness.Run, dataset: harness.Dataset) -> dict[str, An
         "1-of-(C-1)": TableEncoder(max_categories=MAX_CATEGORIES, drop_first=True),
     },
     scorer=metrics.smape,
+    refit_on="all",
     extra_scorer=scores_by_output,
     family="family",
     deterministic=["median"],

@@ -80,10 +80,11 @@ def test_other_test_labels_change_nothing_but_test_scores_and_verdicts(sweep):
     assert second.final["verdict"].tolist()[::2] == ["winner", "better"]
 
 
-def test_without_a_scorer_there_is_a_test_score_but_no_claim_about_it(sweep):
+def test_without_a_scorer_there_is_no_test_score_and_the_run_says_how_to_get_one(sweep):
     run = sweep(make_task(scorer=None))
-    assert run.final["test_mean"].notna().all() and run.final["test_low"].isna().all()
+    assert run.final["test_mean"].isna().all() and run.refits.empty
     assert run.final["verdict"].dropna().tolist() == ["winner"]
+    assert "Give the task a scorer=" in str(run)
     with pytest.raises(harness.InputError, match="no saved model"):
         harness.load_model(run)
 

@@ -17,6 +17,7 @@ from sklearn.linear_model import SGDRegressor
 
 import harness
 from benchmarks.soak import soak
+from harness.results.folder import write_views
 from harness.results.journal import Journal
 
 FIXTURE = Path(__file__).parent / "fixtures/format-1"
@@ -81,7 +82,6 @@ def test_a_moved_run_extends_to_what_a_longer_run_gives(sweep, project, tmp_path
     assert_same_results(extended, sweep(project, trials=30, cpus=1))
     after = extended.leaderboard.set_index("trial_id")
     pd.testing.assert_frame_equal(after.loc[before.index, list(before)], before)
-    assert extended.info["earlier_test_scorings"] == 1
     with pytest.raises(harness.InputError, match="has begun 30 trials"):
         harness.resume(moved, trials=5)
 
@@ -91,7 +91,9 @@ def test_the_final_stage_resumes_and_keeps_what_it_had(sweep, tmp_path, stage):
     x = np.random.default_rng(0).normal(size=(60, 2))
     armed, driver, calls = tmp_path / "armed", os.getpid(), tmp_path / "calls"
 
-    @define(data=lambda: (x, x[:, 0]), scorer=harness.metrics.mse, trials=3, seeds=3)
+    options = {"scorer": harness.metrics.mse, "trials": 3, "seeds": 3, "refit_on": "all"}
+
+    @define(data=lambda: (x, x[:, 0]), **options)
     def task(config, split):
         with calls.open("a") as file:
             file.write(".")
@@ -103,10 +105,10 @@ def test_the_final_stage_resumes_and_keeps_what_it_had(sweep, tmp_path, stage):
         return {"model": model.fit(split.x_train, split.y_train)}
 
     armed.touch()
-    with pytest.raises(harness.Interrupted, match="harness resume") as stop:
+    with pytest.raises(harness.Interrupted, match=r"harness\.resume") as stop:
         sweep(task, cpus=1)
     assert stop.value.run.final is None
-    with pytest.raises(harness.InputError, match=r"harness.resume\(\.\.\., task=\.\.\."):
+    with pytest.raises(harness.InputError, match=r"pass task=\.\.\. again"):
         harness.resume(stop.value.run)
     resumed = harness.resume(stop.value.run, task=task, cpus=1, quiet=True)
     assert calls.stat().st_size == 3 + 9 + 9 + 1
@@ -268,9 +270,33 @@ def test_a_run_folder_of_format_1_opens_whole(tmp_path):
 def test_reading_a_run_runs_none_of_its_code(sweep, project, cli, write):
     run = sweep(project, trials=3)
     write("project/task.py", "raise SystemExit('the task was imported')")
-    with contextlib.closing(sqlite3.connect(run.path / "journal.sqlite")) as db, db:
-        db.execute("INSERT INTO files VALUES ('model/../../escaped', x'00')")
     for command in ("leaderboard", "report", "compare"):
         imports = cli(command, run.path, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
         assert not {"ray", "keras", "scale"} & set(imports)
-    assert not (run.path.parent / "escaped").exists()
+
+
+def test_no_name_in_a_journal_leads_out_of_the_run_folder(tmp_path):
+    folder = shutil.copytree(FIXTURE, tmp_path / "a/b/run")
+    with contextlib.closing(sqlite3.connect(folder / "journal.sqlite")) as db, db:
+        for name in ("model/../../up", f"model/{tmp_path}/absolute", "model/.."):
+            db.execute("INSERT INTO files VALUES (?, x'00')", [name])
+        table = pd.DataFrame({"x": [1]}).to_parquet()
+        db.execute("INSERT INTO files VALUES ('tables/../../table', ?)", [table])
+    write_views(harness.Run(folder))
+    written = {path for path in tmp_path.rglob("*") if path.is_file()}
+    assert {folder / "model/up", folder / "model/absolute", folder / "table.csv"} <= written
+    assert all(path.is_relative_to(folder) for path in written)
+
+
+def test_a_finished_run_of_format_1_is_unchanged_by_its_migration(tmp_path):
+    folder = shutil.copytree(FIXTURE, tmp_path / "run")
+    run, model = harness.Run(folder), (folder / "model/model.skops").read_bytes()
+    before = [run.leaderboard, run.history, run.final, run.refits, *run.tables.values()]
+    Journal(folder).close()
+    shutil.rmtree(folder / "model")
+    write_views(run)
+    after = [run.leaderboard, run.history, run.final, run.refits, *run.tables.values()]
+    for old, new in zip(before, after, strict=True):
+        pd.testing.assert_frame_equal(old, new)
+    assert (run.info["format_version"], run.info["final"]["cut"]) == (2, False)
+    assert (folder / "model/model.skops").read_bytes() == model

@@ -1,7 +1,6 @@
 """Take a plan through its stages in a run folder, whether new or resumed."""
 
 import contextlib
-import shlex
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,21 +8,27 @@ from typing import Any
 
 from harness.cluster.layout import BEGUN
 from harness.commands.progress import progress_display
+from harness.commands.request import resume_command
 from harness.definition.plan import Plan
 from harness.errors import Interrupted, RunFailed
 from harness.execution.driver.shipping import Shipping
 from harness.execution.runtime.session import hire_crew
 from harness.execution.runtime.staffing import Staffing
-from harness.protocol.budget import Budget
+from harness.protocol.budget import Budget, OutOfTime
 from harness.protocol.extras import record_extras
 from harness.protocol.stages import Stages
 from harness.reporting.run_report import write_report
+from harness.results.conclusion import EARLIER, holds_model
+from harness.results.final import ranked_finalists, reruns_table
 from harness.results.findings import TEST_WARNING
-from harness.results.folder import LOGS, TableRefresher, write_extras, write_views
+from harness.results.folder import LOGS, TableRefresher, write_conclusion, write_extras, write_views
 from harness.results.journal import Journal
-from harness.results.records import Status
+from harness.results.records import BUDGET_CUT, REFIT, Status
 from harness.results.run import Run, Snapshot
 from harness.results.summary import failure_lines
+
+# A task's own tables come after all training, which may have used the whole budget.
+SUMMARIZE_OVERRUN_SECONDS = 2
 
 
 def conduct(
@@ -34,20 +39,30 @@ def conduct(
     budget: Budget,
     report: bool = True,
 ) -> Run:
-    run, resume = Run(folder), f"harness resume {shlex.quote(str(folder))}"
+    run = Run(folder)
+    resume = resume_command(run)
+    to_go_on = f" To go on: {resume}" if resume else ""
     try:
         with _views_kept_up(run):
             _train(plan, staffing, journal, run, budget)
         write_views(finished := Snapshot.of(run))
-        record_extras(plan, journal, run)
-        write_extras(run)
-        if report:
-            write_report(finished)
+        try:
+            with budget.enforced("in the task's summarize", SUMMARIZE_OVERRUN_SECONDS):
+                record_extras(plan, journal, run)
+        finally:
+            write_extras(run)
+            if report:
+                write_report(finished)
     except (OSError, sqlite3.OperationalError) as error:
-        raise RunFailed(f"cannot write to {folder} ({error}). Make room, then: {resume}") from error
+        then = f", then: {resume}" if resume else "."
+        raise RunFailed(f"cannot write to {folder} ({error}). Make room{then}") from error
     except KeyboardInterrupt as stop:
         number = getattr(stop, "signal_number", None)
-        raise Interrupted(f"interrupted. To go on: {resume}", number, run) from None
+        raise Interrupted(f"interrupted.{to_go_on}", number, run) from None
+    except OutOfTime as error:
+        raise RunFailed(f"{error}.{to_go_on}", run) from None
+    if plan.saves_model:
+        _require_a_model(journal, run, to_go_on)
     return run
 
 
@@ -59,20 +74,28 @@ def _train(plan: Plan, staffing: Staffing, journal: Journal, run: Run, budget: B
     ):
         stages = Stages(plan, journal, crew, budget)
         stages.search()
-        _require_a_completed_trial(run)
+        _require_a_completed_trial(run, budget)
         if plan.has_final_stage:
             stages.final()
+            write_conclusion(run)
 
 
 @contextlib.contextmanager
 def _views_kept_up(run: Run) -> Iterator[None]:
     """The folder is readable from the start, and holds what there is if the block fails."""
+
+    def write_all() -> None:
+        write_views(snapshot := Snapshot.of(run))
+        # A report from before must not pass for the present state.
+        if (run.path / "report.html").exists():
+            write_report(snapshot)
+
     try:
-        write_views(run)
+        write_all()
         yield
     except BaseException:
         with contextlib.suppress(OSError):
-            write_views(run)
+            write_all()
         raise
 
 
@@ -88,8 +111,26 @@ def _heading(facts: dict[str, Any], folder: Path) -> str:
     return "\n".join([*facts.get("decisions", []), heading, *warnings])
 
 
-def _require_a_completed_trial(run: Run) -> None:
+def _require_a_model(journal: Journal, run: Run, to_go_on: str) -> None:
+    """Raise if the winner was not refitted. A model that no file can hold is only reported."""
+    db = journal.db
+    if holds_model(db) or "model_not_saved" in run.info:
+        return
+    winner = ranked_finalists(db).iloc[0]
+    refit = reruns_table(db, REFIT).query("seed == 0")
+    errors = [winner["error"], *refit.loc[refit["trial_id"] == winner["trial_id"], "error"]]
+    if causes := [error for error in errors if isinstance(error, str) and error != BUDGET_CUT]:
+        raise RunFailed(
+            f"no model was saved, because trial {winner['trial_id']} broke: {causes[0]}", run
+        )
+    if not holds_model(db, EARLIER):
+        raise RunFailed(f"no model yet: the time budget cut the winner's refit.{to_go_on}", run)
+
+
+def _require_a_completed_trial(run: Run, budget: Budget) -> None:
     if not run.count(Status.COMPLETED):
+        if budget.seconds_left() <= 0 and not run.count(Status.FAILED, Status.DIVERGED):
+            raise OutOfTime("no trial completed within the time budget")
         lines = ["no trial completed.", *failure_lines(run.leaderboard)]
         if logs := run.failure_logs():
             lines += [f"Trial {min(logs)}:", logs[min(logs)]]

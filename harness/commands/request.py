@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from harness.definition.catalog import find_space
 from harness.definition.loading import TaskReference, split_reference
 from harness.definition.options import TASK_FIELDS, Options
 from harness.definition.plan import Plan, make_plan
+from harness.definition.scripts import reference_to
+from harness.definition.task import Task
 from harness.errors import InputError
 from harness.results.journal import to_json
 from harness.results.run import Run
@@ -42,8 +45,8 @@ def describe_request(task: TaskReference | dict[str, Any], options: Options) -> 
 
 
 def _describe_task(task: TaskReference) -> TaskReference:
-    if not isinstance(task, str | os.PathLike):
-        return task
+    if isinstance(task, Task):
+        return reference_to(task) or task
     file, name = split_reference(task)
     return ":".join(filter(None, [file and _absolute(file), name]))
 
@@ -63,12 +66,13 @@ def plan_again(
 ) -> Plan:
     """The run's plan, refused if it would not continue the same search."""
     facts = run.info
+    if "request" not in facts:
+        raise InputError(f"{run.path} was made by SearchCV, whose runs cannot go on; fit it again")
     request = dict(facts["request"])
     passed = {"task": task, **given}
     if lacking := [name for name in request.pop("from_python") if passed.get(name) is None]:
-        arguments = ", ".join(f"{name}=..." for name in lacking)
-        call = f"harness.{'replay' if allow_new_code else 'resume'}(..., {arguments})"
-        raise InputError(f"{run.path} was started from Python, so it needs: {call}")
+        needed = ", ".join(f"{name}=..." for name in lacking)
+        raise InputError(f"{run.path} was started from Python, so pass {needed} again from there")
     recorded, given = request.pop("task"), dict(given)
     if table := request.pop("table", None):
         from harness.tables.task import task_and_profile
@@ -90,10 +94,20 @@ def plan_again(
     if allow_new_code:
         now["hashes"]["code"] = facts["hashes"]["code"]
     if changed := _changes(facts, now):
+        or_go_on = ", or resume with --allow-new-code" * (changed == ["the code"])
         raise InputError(
-            f"since {run.path} began, {' and '.join(changed)} changed; start a new run"
+            f"since {run.path} began, {' and '.join(changed)} changed; start a new run{or_go_on}"
         )
     return plan
+
+
+def resume_command(run: Run) -> str | None:
+    """The command or the Python call that resumes the run, or None if nothing can."""
+    if (request := run.info.get("request")) is None:
+        return None
+    if arguments := "".join(f", {name}=..." for name in request["from_python"]):
+        return f"harness.resume({str(run.path)!r}{arguments})"
+    return f"harness resume {shlex.quote(str(run.path))}"
 
 
 def _changes(before: dict[str, Any], now: dict[str, Any]) -> list[str]:

@@ -3,12 +3,14 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from harness.commands.conduct import conduct
 from harness.commands.request import plan_again
 from harness.definition.loading import TaskReference
 from harness.definition.options import Options, to_seconds
+from harness.definition.plan import Plan
 from harness.errors import InputError
 from harness.execution.messages import Member, Order
 from harness.execution.runtime.session import on_cluster
@@ -17,9 +19,10 @@ from harness.execution.worker.steps import take_steps
 from harness.protocol.budget import Budget
 from harness.protocol.finalists import recall_values
 from harness.protocol.jobs import search_job
-from harness.results.folder import LOGS
-from harness.results.journal import Journal, count_finished, reading, search_so_far
-from harness.results.records import Standing
+from harness.results import conclusion
+from harness.results.final import reruns_table
+from harness.results.journal import Journal, count_finished, read_facts, reading, search_so_far
+from harness.results.records import REFIT, Standing
 from harness.results.run import Run, RunReference, open_run
 
 
@@ -30,10 +33,11 @@ def resume(
     allow_new_code: bool = False,
     **options: Any,
 ) -> Run:
-    """Finish an interrupted run, or raise its total with `trials`.
+    """Finish what an interruption or a time budget cut, or raise the run's total with `trials`.
 
-    `task` is needed if the run was given a task object, or if its file has moved. For a run of
-    `tune` on DataFrames or moved files, pass `table` and `test`.
+    `task` is needed if the run was given a task object that no file defines, or if its file has
+    moved. For a run of `tune` on DataFrames or moved files, pass `table` and `test`. With
+    `allow_new_code`, changed code is accepted and recorded, and failed trials run again.
     """
     sitting = Options.of({k: value for k, value in options.items() if k not in ("table", "test")})
     run, budget = open_run(run), Budget(to_seconds(sitting.time_budget))
@@ -42,18 +46,53 @@ def resume(
         proposed = sum(1 for _ in search_so_far(journal.db))
         if asked is not None and asked < proposed:
             raise InputError(f"{run.path} has begun {proposed} trials; --trials is the new total")
-        plan = plan_again(run, task, options, allow_new_code)
+        with budget.enforced("while the data was read"):
+            plan = plan_again(run, task, options, allow_new_code)
         staffing = plan_staffing(plan)
         workers = staffing.now().total()
-        if asked is not None and plan.trials > count_finished(journal.db):
-            # Test scores that were seen before the search grew could have steered it.
-            looks = facts.get("earlier_test_scorings", 0) + bool(len(run.refits))
-            journal.forget_conclusions()
-            journal.describe(earlier_test_scorings=looks)
+        if has_new_code := plan.code.digest != facts["hashes"]["code"]:
+            _record_new_code(plan, journal)
+        _reopen_final_stage(plan, journal, has_new_code, bool(budget.seconds) and asked is None)
         journal.describe(options=facts["options"] | {"trials": plan.trials, "workers": workers})
         journal.commit()
-        (run.path / LOGS).mkdir(exist_ok=True)
         return conduct(plan, staffing, journal, run.path, budget)
+
+
+def _record_new_code(plan: Plan, journal: Journal) -> None:
+    facts = read_facts(journal.db)
+    journal.retry_failed_trials()
+    change = {
+        "at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "trials_kept": count_finished(journal.db),
+        "earlier_code": facts["hashes"]["code"],
+    }
+    journal.describe(
+        code_changes=[*facts.get("code_changes", []), change],
+        hashes=facts["hashes"] | {"code": plan.code.digest},
+    )
+
+
+def _reopen_final_stage(
+    plan: Plan, journal: Journal, has_new_code: bool, model_first: bool
+) -> None:
+    """Decide whether a final stage that has begun goes on, or gives way to more search.
+
+    With `model_first`, one that has no model yet goes on, even if the search is unfinished.
+    """
+    facts = read_facts(journal.db)
+    if "final" not in facts:
+        return
+    lacks_model = plan.saves_model and not conclusion.holds_model(journal.db)
+    searches_on = plan.trials > count_finished(journal.db) and not (model_first and lacks_model)
+    if has_new_code or searches_on:
+        # Test scores that were seen before the search grew could have steered it.
+        was_tested = reruns_table(journal.db, REFIT)["score"].notna().any()
+        journal.describe(
+            earlier_test_scorings=facts.get("earlier_test_scorings", 0) + int(was_tested)
+        )
+        conclusion.start_over(journal)
+    elif lacks_model or facts["final"].get("cut"):
+        conclusion.reopen(journal)
 
 
 def replay(

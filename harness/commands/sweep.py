@@ -26,7 +26,8 @@ CHECK_STEPS = 2
 def run(task: TaskReference, **options: Any) -> Run:
     """Run the task's protocol, and return the run. `options` are those of `harness run`.
 
-    Raises `InputError` for bad input, and `RunFailed` if no trial completes.
+    Raises `InputError` for bad input, and `RunFailed` if no trial completes or the run ends
+    without the model that it should have.
     """
     chosen = Options.of(options)
     if is_dashboard(chosen.address):
@@ -34,7 +35,9 @@ def run(task: TaskReference, **options: Any) -> Run:
 
         return cast(Run, submit(options.pop("address"), task, **options))
     budget = Budget(to_seconds(chosen.time_budget))
-    return start(make_plan(task, chosen), budget, request=describe_request(task, chosen))
+    with budget.enforced("while the data was read"):
+        plan = make_plan(task, chosen)
+    return start(plan, budget, request=describe_request(task, chosen))
 
 
 def start(plan: Plan, budget: Budget, report: bool = True, **facts: Any) -> Run:

@@ -33,11 +33,12 @@ class Dataset:
     times: Any = None
     folds: Any = None
     classes: list[Any] | None = None
+    times_test: Any = None
 
     def __post_init__(self) -> None:
         if (self.x_test is None) != (self.y_test is None):
             raise InputError("a Dataset needs both x_test and y_test, or neither")
-        for second in ("y", "groups", "times", "folds", "y_test", "groups_test"):
+        for second in ("y", "groups", "times", "folds", "y_test", "groups_test", "times_test"):
             first = "x_test" if second.endswith("_test") else "x"
             if getattr(self, second) is not None:
                 rows, others = count_rows(getattr(self, first)), count_rows(getattr(self, second))
@@ -61,7 +62,8 @@ class Dataset:
 
     def digest(self) -> str:
         digest = hashlib.sha256()
-        for table in vars(self).values():
+        # The times of test rows shape only the bootstrap, and no trial's result.
+        for table in (vars(self) | {"times_test": None}).values():
             for part in _hashable_parts(table):
                 digest.update(f"{part.dtype}{part.shape}".encode())
                 digest.update(np.ascontiguousarray(part).data)

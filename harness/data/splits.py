@@ -25,7 +25,8 @@ def seal_test_rows(
         for name in ("x", "y", "groups", "times", "folds")
     }
     test = {
-        f"{name}_test": take_rows(getattr(dataset, name), sealed) for name in ("x", "y", "groups")
+        f"{name}_test": take_rows(getattr(dataset, name), sealed)
+        for name in ("x", "y", "groups", "times")
     }
     return replace(dataset, **training, **test)
 

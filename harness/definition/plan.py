@@ -61,6 +61,12 @@ class Plan:
         validated = self.dataset is not None and self.task.validation is not None
         return validated and not self.options.search_only and not self.selects_on_test
 
+    @property
+    def saves_model(self) -> bool:
+        """Whether the finalists are refitted and tested, which takes a scorer and test rows."""
+        has_test_rows = self.dataset is not None and self.dataset.x_test is not None
+        return self.has_final_stage and has_test_rows and self.task.scorer is not None
+
     def searcher(self) -> Searcher:
         """It tries each family once before any twice."""
         if self.task.configs is not None:

@@ -45,6 +45,7 @@ class Job:
     extra_scorer: Callable[[Any, Any], Mapping[str, float]] | None = None
     refit: bool = False
     test: TestRows | None = None
+    probe_rows: dict[Any, Any] | None = None  # to predict, for each key of `splits`
 
 
 @dataclass(frozen=True)

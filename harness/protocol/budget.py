@@ -1,19 +1,61 @@
 """A run's time budget."""
 
+import contextlib
 import math
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from typing import Any
 
-# The share that is kept for writing the results.
-WRITING_SHARE = 0.03
+from harness.errors import RunFailed
+
+# Kept for writing the results: a share of the budget, and more as the journal grows.
+WRITING_SHARE, WRITING_SECONDS_PER_MIB = 0.03, 0.25
+
+
+class OutOfTime(RunFailed):
+    """The budget ran out during work in the driver's own process."""
+
+
+class _Alarm(BaseException):
+    """Not an `Exception`, so that it passes through the handlers of the code that it stops."""
 
 
 class Budget:
-    """Counted from when this was made."""
+    """Wall time, counted from when this was made. With `seconds` None there is no limit."""
 
     def __init__(self, seconds: float | None) -> None:
         self.seconds, self._started = seconds, time.monotonic()
+        self.result_bytes = 0
 
     def seconds_left(self) -> float:
+        """The time that is left for training."""
         if self.seconds is None:
             return math.inf
-        return self.seconds * (1 - WRITING_SHARE) - (time.monotonic() - self._started)
+        writing = WRITING_SHARE * self.seconds + WRITING_SECONDS_PER_MIB * self.result_bytes / 2**20
+        return self.seconds - writing - (time.monotonic() - self._started)
+
+    @contextlib.contextmanager
+    def enforced(self, activity: str, extra_seconds: float = 0.0) -> Iterator[None]:
+        """Stop the block with `OutOfTime` once the budget and `extra_seconds` are spent.
+
+        This takes the process's alarm, so it does nothing off the main thread or if one is set.
+        """
+        is_main = threading.current_thread() is threading.main_thread()
+        if self.seconds is None or not is_main or signal.getitimer(signal.ITIMER_REAL)[0]:
+            yield
+            return
+
+        def stop(*_: Any) -> None:
+            raise _Alarm
+
+        before = signal.signal(signal.SIGALRM, stop)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, max(self.seconds_left() + extra_seconds, 0.1))
+            yield
+        except _Alarm:
+            raise OutOfTime(f"the time budget of {self.seconds:g} s ran out {activity}") from None
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)

@@ -14,7 +14,7 @@ RESERVED = ("leaderboard", "final")
 
 
 def record_extras(plan: Plan, journal: Journal, run: Run) -> None:
-    task, lines, charts = plan.task, {}, {}
+    task, lines, charts, tables = plan.task, {}, {}, {}
     if task.summarize is None:
         return
     with blame_user_code(f"summarize of {task.name}", task.source_file):
@@ -27,6 +27,9 @@ def record_extras(plan: Plan, journal: Journal, run: Run) -> None:
             elif safe_name(name).lower() in RESERVED:
                 raise InputError(f"a table cannot be named {name!r}")
             else:
-                journal.add_file(TABLE_FOLDER + name, value.to_parquet(index=False))
+                tables[name] = value.to_parquet(index=False)
+    journal.delete_files(TABLE_FOLDER)
+    for name, content in tables.items():
+        journal.add_file(TABLE_FOLDER + name, content)
     journal.describe(summary=lines, charts=charts)
     journal.commit()

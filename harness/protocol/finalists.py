@@ -14,6 +14,8 @@ from harness.space.space import Values
 
 # With fewer, the spread over seeds is unknown, and so is the interval.
 MIN_SEEDS = 2
+# In fits of one fold: a refit on all training rows, and the probe before it.
+REFIT_COST, PROBE_FITS = 1.5, 2
 
 
 def recall_values(
@@ -41,31 +43,36 @@ def pick_rows(plan: Plan, board: pd.DataFrame) -> pd.DataFrame:
     return ranked[chosen]
 
 
-def seconds_per_seed(plan: Plan, rows: pd.DataFrame) -> float:
-    """Worker time to rerun these trials once and refit them, going by the search."""
-    refit_share = 1.5 / plan.folds
-    return float(rows["seconds"].sum()) / plan.task.repeats * (1 + refit_share)
+def worker_seconds_needed(plan: Plan, rows: pd.DataFrame, seeds: int) -> float:
+    """Worker time for the final stage of these trials, going by their time in the search."""
+    fits: float = seeds * plan.folds
+    if plan.saves_model:
+        fits += REFIT_COST * seeds + PROBE_FITS * (plan.task.refit_on == "auto")
+    return fits * float(rows["seconds"].sum()) / (plan.task.repeats * plan.folds)
+
+
+def affordable_seeds(plan: Plan, rows: pd.DataFrame, worker_seconds: float) -> int:
+    """The task's number of seeds, or fewer if their final stage would take too long."""
+    seeds = plan.task.seeds
+    while seeds > MIN_SEEDS and worker_seconds_needed(plan, rows, seeds) > worker_seconds:
+        seeds -= 1
+    return seeds
 
 
 def describe_finalists(
-    plan: Plan, rows: pd.DataFrame, values: dict[int, Values], worker_seconds: float | None
+    plan: Plan, rows: pd.DataFrame, values: dict[int, Values]
 ) -> list[dict[str, Any]]:
-    """Under a time budget, seeds are cut to fit `worker_seconds`."""
-    seeds = plan.task.seeds
-    if worker_seconds is not None:
-        affordable = int(worker_seconds / max(seconds_per_seed(plan, rows), 1e-9))
-        seeds = min(seeds, max(MIN_SEEDS, affordable))
+    """`reruns` is 0 for a finalist whose search score holds for every seed."""
     finalists = []
     for row in rows[["trial_id", "status", "score", "best_step"]].itertuples():
-        deterministic = plan.task.is_deterministic(values[row.trial_id])
-        own_seeds = 1 if deterministic else seeds
+        is_exact = plan.task.is_deterministic(values[row.trial_id])
+        reruns = int(row.status != Status.COMPLETED) if is_exact else plan.task.seeds
         finalists.append(
             {
                 "trial_id": row.trial_id,
                 "search_score": row.score,
                 "steps": row.best_step,
-                "seeds": own_seeds,
-                "reruns": 0 if deterministic and row.status == Status.COMPLETED else own_seeds,
+                "reruns": reruns,
             }
         )
     return finalists

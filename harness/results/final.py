@@ -2,16 +2,19 @@
 
 import json
 import sqlite3
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from harness.results.conclusion import shown_final, shown_prefix
 from harness.results.journal import read_facts
 from harness.results.records import CONFIRM, REFIT, Status
 from harness.results.tables import PARAM_PREFIX, params_table, spread_json
-from harness.results.verdict import Evidence, verdicts
+from harness.results.verdict import CONFIDENCE, Evidence, verdicts
 
+BROKEN = (Status.FAILED, Status.DIVERGED)
 COLUMNS = {
     "trial_id": "int64",
     "validation_mean": "float64",
@@ -23,6 +26,7 @@ COLUMNS = {
     "verdict": "str",
     "search_score": "float64",
     "steps": "Int64",
+    "fresh_seeds": "int64",
     "error": "str",
 }
 
@@ -40,49 +44,65 @@ def reruns_table(db: sqlite3.Connection, stage: str) -> pd.DataFrame:
     return runs.join(metrics.drop(columns=list(runs), errors="ignore"))
 
 
-def ranked_finalists(db: sqlite3.Connection) -> pd.DataFrame:
+def shared_seeds(db: sqlite3.Connection, trial_ids: Collection[int]) -> list[int]:
+    """The fresh seeds on which all these trials were rerun, leaving out any trial that broke."""
+    reruns = reruns_table(db, CONFIRM)
+    sound = set(trial_ids) - set(reruns.loc[reruns["status"].isin(BROKEN), "trial_id"])
+    done = reruns[reruns["trial_id"].isin(sound) & (reruns["status"] == Status.COMPLETED)]
+    counts = done["seed"].value_counts()
+    return sorted(map(int, counts.index[counts == len(sound)]))
+
+
+def ranked_finalists(db: sqlite3.Connection, prefix: str = "") -> pd.DataFrame:
     """The finalists by validation mean, the winner first, each with the steps to refit it for.
 
-    One that was not rerun keeps its search score. One that broke on any seed has no mean.
+    Those that depend on the seed are compared on the seeds that all of them finished. If there are
+    none, they all keep their search scores. One that broke on any seed has no mean.
     """
-    facts, reruns = read_facts(db), reruns_table(db, CONFIRM)
-    rows = []
-    for finalist in facts["final"]["finalists"]:
+    facts, reruns = read_facts(db), reruns_table(db, prefix + CONFIRM)
+    final, rows = facts[f"{prefix}final"], []
+    for finalist in final["finalists"]:
         own = reruns[reruns["trial_id"] == finalist["trial_id"]]
-        done = own[own["status"] == Status.COMPLETED]
-        broken = own[own["status"].isin([Status.FAILED, Status.DIVERGED])]
+        done, broken = own[own["status"] == Status.COMPLETED], own[own["status"].isin(BROKEN)]
+        if finalist["trial_id"] in final.get("seeded", []):
+            done = done[done["seed"].isin(final["compared_on"])]
         row = finalist | {"validation_mean": finalist["search_score"], "error": None}
         if len(broken):
             row |= {"validation_mean": np.nan, "error": broken["error"].iloc[0]}
         elif len(done):
             steps = round(done["best_step"].median())
             row |= {"validation_mean": done["score"].mean(), "steps": steps}
-        rows.append(row)
+        rows.append(row | {"fresh_seeds": len(done)})
     ascending = facts["mode"] == "min"
     table = pd.DataFrame(rows).sort_values("validation_mean", ascending=ascending, kind="stable")
     return table.reset_index(drop=True)
 
 
+def shown_refits(db: sqlite3.Connection) -> pd.DataFrame:
+    return reruns_table(db, shown_prefix(read_facts(db)) + REFIT)
+
+
 def evidence_by_trial(db: sqlite3.Connection) -> dict[int, Evidence]:
     """For each finalist whose model the harness scored, on every seed that it finished."""
-    units = read_facts(db).get("final", {}).get("test_units")
+    final = shown_final(read_facts(db))
     return {
         trial_id: Evidence(
             runs["score"].to_numpy(),
             np.array([json.loads(test)["resampled"] for test in runs["test"]]),
-            units,
+            final["test_units"],
         )
         for trial_id, runs in _sound_refits(db).items()
-        if runs["test"].notna().all()
+        if final and runs["test"].notna().all()
     }
 
 
 def final_table(db: sqlite3.Connection) -> pd.DataFrame | None:
     """A row per finalist, the winner first. None until the final stage has ended."""
     facts = read_facts(db)
-    if not facts.get("final", {}).get("ended"):
+    if (final := shown_final(facts)) is None:
         return None
-    table, refits, evidence = ranked_finalists(db), _sound_refits(db), evidence_by_trial(db)
+    table = ranked_finalists(db, shown_prefix(facts))
+    refits, evidence = _sound_refits(db), evidence_by_trial(db)
     ids = table["trial_id"].tolist()
     tests = pd.DataFrame([_test_columns(refits.get(i), evidence.get(i)) for i in ids])
     judged = dict.fromkeys(ids[:1] if pd.notna(table["validation_mean"][0]) else [], "winner")
@@ -90,13 +110,19 @@ def final_table(db: sqlite3.Connection) -> pd.DataFrame | None:
         rivals = [trial_id for trial_id in ids[1:] if trial_id in evidence]
         found = verdicts(evidence[ids[0]], [evidence[rival] for rival in rivals], facts["mode"])
         judged |= zip(rivals, found, strict=True)
-    errors = reruns_table(db, REFIT).groupby("trial_id")["error"].first()
-    table["error"] = table["error"].astype("str").fillna(table["trial_id"].map(errors))
-    table = pd.concat([table.drop(columns="seeds"), tests], axis=1)
+    errors = shown_refits(db).groupby("trial_id")["error"].first()
+    table["error"] = (
+        table["error"].astype("str").fillna(table["trial_id"].map(errors).astype("str"))
+    )
+    table = pd.concat([table.drop(columns="seeds", errors="ignore"), tests], axis=1)
     table["verdict"] = table["trial_id"].map(judged)
     extra = [name for name in tests if name not in COLUMNS]
     table = table.reindex(columns=[*COLUMNS, *extra]).astype(COLUMNS)
-    bounds = facts["final"].get("bounds") or (None, None)
+    bounds = final.get("bounds") or (None, None)
+    if list(bounds) == [0, 1] and final.get("test_units"):
+        # Every resample of a perfect score is perfect, so the exact binomial bound stands in.
+        lowest = ((1 - CONFIDENCE) / 2) ** (1 / final["test_units"])
+        table.loc[table["test_low"] >= 1, "test_low"] = lowest
     table[["test_low", "test_high"]] = table[["test_low", "test_high"]].clip(*bounds)
     params = params_table(db, ids).add_prefix(PARAM_PREFIX)
     return pd.concat([table.drop(columns="error"), params, table["error"]], axis=1)
@@ -104,12 +130,12 @@ def final_table(db: sqlite3.Connection) -> pd.DataFrame | None:
 
 def _sound_refits(db: sqlite3.Connection) -> dict[int, pd.DataFrame]:
     """By finalist, leaving out one that broke on any seed: a mean of the rest would flatter it."""
-    refits = reruns_table(db, REFIT)
+    refits = shown_refits(db)
     refits = refits[refits["status"] != Status.TIMED_OUT]
     return {
         int(trial_id): runs
         for trial_id, runs in refits.groupby("trial_id")
-        if (runs["status"] == Status.COMPLETED).all()
+        if (runs["status"] == Status.COMPLETED).all() and runs["score"].notna().all()
     }
 
 

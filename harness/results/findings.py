@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from harness.results.conclusion import shown_final, shown_prefix
 from harness.results.digits import format_number, format_numbers
-from harness.results.records import Status
+from harness.results.records import BUDGET_CUT, Status
 from harness.results.run import Snapshot
 from harness.results.tables import PARAM_PREFIX
 
@@ -26,21 +27,40 @@ def findings(run: Snapshot) -> list[str]:
     if final is None:
         score = format_numbers(board["score"].head(2))[0]
         lines = [f"Best trial: {board['trial_id'][0]}{spelt}, {info['metric']} {score}."]
-        ended, total = (board["status"] != Status.INTERRUPTED).sum(), info["options"]["trials"]
-        lines += [f"Only {ended:,} of its {total:,} trials have ended."] * int(ended < total)
     elif pd.isna(final["validation_mean"][0]):
         lines = [f"No winner: every finalist broke when rerun ({final['error'][0]})."]
     else:
         lines = [f"Winner: trial {final['trial_id'][0]}{spelt}.", *_final_lines(final, info)]
+    lines = [*_earlier_lines(info), *lines, *_unfinished_lines(board, info)]
     if len(board) > 1 and (bounds := _at_bounds(searched, info["space"])):
         lines.append(f"At a bound of the space, so try a wider one: {', '.join(bounds)}.")
     if looks := info.get("earlier_test_scorings"):
         times = "once" if looks == 1 else f"{looks} times"
         lines.append(f"The test rows had been scored {times} before this run was extended.")
+    for change in info.get("code_changes", []):
+        lines.append(f"{change['trials_kept']:,} trials ended before the task's code was changed.")
     if problem := info.get("model_not_saved"):
         lines.append(f"The model could not be saved: {problem}")
     lines += [f"{name}: {format_number(value)}" for name, value in info.get("summary", {}).items()]
     return lines + info.get("warnings", []) + [TEST_WARNING] * info["selected_on_test"]
+
+
+def _earlier_lines(info: dict[str, Any]) -> list[str]:
+    if not shown_prefix(info):
+        return []
+    return [
+        "The winner, its test score and the saved model are from an earlier final stage. "
+        "They stay until the run has finished a new one."
+    ]
+
+
+def _unfinished_lines(board: pd.DataFrame, info: dict[str, Any]) -> list[str]:
+    is_open = (board["status"] == Status.INTERRUPTED) | (board["error"] == BUDGET_CUT)
+    ended, total = (~is_open).sum(), info["options"]["trials"]
+    lines = [f"Only {ended:,} of its {total:,} trials have ended."] * int(ended < total)
+    if (shown_final(info) or {}).get("cut"):
+        lines.append("The time budget cut the final stage short. Resuming the run finishes it.")
+    return lines
 
 
 def trial_names(table: pd.DataFrame, family: str | None) -> list[str]:
@@ -49,21 +69,34 @@ def trial_names(table: pd.DataFrame, family: str | None) -> list[str]:
 
 
 def _final_lines(final: pd.DataFrame, info: dict[str, Any]) -> list[str]:
-    winner, metric = final.iloc[0], info["metric"]
+    winner, metric, stage = final.iloc[0], info["metric"], shown_final(info) or {}
     seeds = f"mean of {winner['seeds']} seeds" if winner["seeds"] > 1 else "one seed"
     mean, low, high = format_numbers(winner[["test_mean", "test_low", "test_high"]], 4)
     if pd.isna(winner["test_mean"]):
-        cause = "its refit did not finish" if info["final"]["test_units"] else "no test rows"
-        lines = [f"No test score: {winner['error'] if pd.notna(winner['error']) else cause}."]
+        lines = [f"No test score: {_why_untested(winner, stage)}."]
     elif pd.isna(winner["test_low"]):
-        lines = [
-            f"Test {metric}: {mean} ({seeds}). For an interval, verdicts and "
-            "a saved model, give the task a scorer= and report its model."
-        ]
+        lines = [f"Test {metric}: {mean} ({seeds}), with no interval."]
     else:
         lines = [f"Test {metric}: {mean}, 95% interval {low} to {high} ({seeds})."]
         lines += _rival_lines(final, info["family"])
-    return [*lines, _luck_line(winner, info)]
+    if stage.get("refit_on") == "fold":
+        lines.append(
+            "It was refitted on one fold and not on all training rows, so that it still had "
+            "validation rows for its own early stopping."
+        )
+    return [*lines, _validation_line(winner, info, stage)]
+
+
+def _why_untested(winner: pd.Series, stage: dict[str, Any]) -> str:
+    if pd.notna(winner["error"]):
+        return winner["error"]
+    if stage.get("has_scorer") is False:
+        return (
+            "a trainable never sees the test rows, so the harness has to score its model. "
+            "Give the task a scorer=, and report the fitted model as 'model'"
+        )
+    had_test_rows = stage.get("test_units") or stage.get("cut")
+    return "its refit did not finish" if had_test_rows else "no test rows"
 
 
 def _rival_lines(final: pd.DataFrame, family: str | None) -> list[str]:
@@ -76,20 +109,29 @@ def _rival_lines(final: pd.DataFrame, family: str | None) -> list[str]:
     lines = [f"Tied with it on test: {named('tied') or 'no other finalist'}."]
     if (final["verdict"] == "better").any():
         lines.append(f"Better on test, which never reorders finalists: {named('better')}.")
+    if untested := trial_names(final[final["test_mean"].isna()], family):
+        lines.append(f"Without a test score: {', '.join(untested)}.")
     return lines
 
 
-def _luck_line(winner: pd.Series, info: dict[str, Any]) -> str:
-    searched, rerun = winner["search_score"], winner["validation_mean"]
+def _validation_line(winner: pd.Series, info: dict[str, Any], stage: dict[str, Any]) -> str:
+    """What the winner's validation score rests on."""
+    searched, rerun, seeds = winner[["search_score", "validation_mean", "fresh_seeds"]]
     before, after = format_numbers([searched, rerun], 4)
-    if searched == rerun:
+    planned = {each["trial_id"]: each["reruns"] for each in stage["finalists"]}
+    if (stage.get("seeded") and not stage["compared_on"]) or (
+        planned[winner["trial_id"]] and not seeds
+    ):
+        return (
+            "The time budget ran out before every finalist was rerun, so they are ranked by their "
+            f"search scores. The winner's, {before}, may be partly luck."
+        )
+    if not seeds:
         return f"Its validation score, {before}, does not depend on the seed."
     luck = (rerun - searched) * (1 if info["mode"] == "min" else -1)
-    outcome = (
-        f"the gap of {format_number(luck, 3)} was luck" if luck > 0 else "its seed brought no luck"
-    )
-    scores = f"{before} in the search and {after} on fresh seeds"
-    return f"On validation it scored {scores}, so {outcome}."
+    outcome = f", so the gap of {format_number(luck, 3)} was luck" if luck > 0 else ""
+    fresh = "one fresh seed" if seeds == 1 else f"{seeds} fresh seeds"
+    return f"On validation it scored {before} in the search and {after} on {fresh}{outcome}."
 
 
 def _at_bounds(params: dict[str, Any], space: dict[str, Any]) -> list[str]:

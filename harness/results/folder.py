@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from harness.errors import InputError
-from harness.results.journal import JOURNAL, MODEL_FOLDER, read_files, reading
+from harness.results.conclusion import CARD, shown_model_files
+from harness.results.journal import JOURNAL, MODEL_FOLDER, reading
 from harness.results.run import Run
-from harness.results.saved_model import CARD
 from harness.results.text import to_csv
 
 LOGS = "logs"
@@ -44,26 +44,36 @@ def write_extras(run: Run) -> None:
 
 def write_views(run: Run) -> None:
     write_search_tables(run)
-    write_table(run.path / "final", run.final)
+    write_conclusion(run)
+    (run.path / LOGS).mkdir(exist_ok=True)
     for trial_id, log in run.failure_logs().items():
         (run.path / LOGS / f"trial-{trial_id}.log").write_text(log, encoding="utf-8")
     write_extras(run)
-    _write_model(run)
 
 
-def _write_model(run: Run) -> None:
-    """The card goes first and comes last, so that a folder that has one is whole."""
+def write_conclusion(run: Run) -> None:
+    """The finalists' table and the model."""
+    if (final := run.final) is not None:
+        write_table(run.path / "final", final)
     with reading(run.path) as db:
-        files = {Path(name).name: data for name, data in read_files(db, MODEL_FOLDER).items()}
+        files = {safe_name(Path(name).name): data for name, data in shown_model_files(db).items()}
     folder = run.path / MODEL_FOLDER
-    if files and all(_holds(folder / name, content) for name, content in files.items()):
-        return
-    (folder / CARD).unlink(missing_ok=True)
-    shutil.rmtree(folder, ignore_errors=True)
-    if CARD in files:
-        folder.mkdir()
-        for name in sorted(files, key=CARD.__eq__):
-            replace_file(folder / name, files[name])
+    if CARD in files and not all(_holds(folder / name, data) for name, data in files.items()):
+        _replace_folder(folder, files)
+
+
+def _replace_folder(folder: Path, files: dict[str, bytes]) -> None:
+    """The old folder stays until the new one is whole."""
+    new, old = (folder.with_name(f".{folder.name}.{state}") for state in ("partial", "old"))
+    for leftover in (new, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    new.mkdir()
+    for name, content in files.items():
+        (new / name).write_bytes(content)
+    if folder.exists():
+        folder.rename(old)
+    new.rename(folder)
+    shutil.rmtree(old, ignore_errors=True)
 
 
 def _holds(path: Path, content: bytes) -> bool:
@@ -88,15 +98,10 @@ def write_search_tables(run: Run) -> None:
     replace_file(run.path / "history.parquet", run.history.to_parquet(index=False))
 
 
-def write_table(stem: Path, table: pd.DataFrame | None) -> None:
-    """As Parquet and as CSV. With no table, what an earlier one left is removed."""
-    parquet, csv = (stem.with_name(f"{stem.name}.{suffix}") for suffix in ("parquet", "csv"))
-    if table is None:
-        parquet.unlink(missing_ok=True)
-        csv.unlink(missing_ok=True)
-    else:
-        replace_file(parquet, table.to_parquet(index=False))
-        replace_file(csv, to_csv(table).encode())
+def write_table(stem: Path, table: pd.DataFrame) -> None:
+    """As Parquet and as CSV."""
+    replace_file(stem.with_name(f"{stem.name}.parquet"), table.to_parquet(index=False))
+    replace_file(stem.with_name(f"{stem.name}.csv"), to_csv(table).encode())
 
 
 def safe_name(name: str) -> str:

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.results.records import SEARCH, Metrics, Round, Standing, Status
+from harness.results.migrations import MIGRATIONS
+from harness.results.records import BUDGET_CUT, SEARCH, Metrics, Round, Standing, Status
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 JOURNAL = "journal.sqlite"
 SCHEMA = f"""
 BEGIN;
@@ -36,6 +37,10 @@ CREATE TABLE files (name TEXT PRIMARY KEY, content BLOB NOT NULL);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+STANDING_COLUMNS = (
+    "round, trial_id, attempt, status, steps, seconds, score, best_step, metrics, node, error, log,"
+    " test, ended_at"
+)
 MODEL_FOLDER, TABLE_FOLDER = "model/", "tables/"
 
 
@@ -51,9 +56,24 @@ class Journal:
             os.close(self._lock)
             raise InputError(f"another process is running {folder}") from None
         self.db = sqlite3.connect(folder / JOURNAL)
-        self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
-        if self.db.execute("PRAGMA user_version").fetchone() == (0,):
+        try:
+            self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+            self._upgrade()
+        except sqlite3.OperationalError as error:
+            self.close()
+            raise InputError(f"cannot write to {folder} ({error})") from None
+
+    def _upgrade(self) -> None:
+        [version] = self.db.execute("PRAGMA user_version").fetchone()
+        if version == 0:
             self.db.executescript(SCHEMA)
+        elif version < FORMAT_VERSION:
+            self.db.execute("BEGIN")
+            for older in range(version, FORMAT_VERSION):
+                MIGRATIONS[older](self.db)
+            self.describe(format_version=FORMAT_VERSION)
+            self.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            self.commit()
 
     def describe(self, **facts: Any) -> None:
         """Add or replace entries of run.json."""
@@ -108,13 +128,15 @@ class Journal:
     def add_file(self, name: str, content: bytes) -> None:
         self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", (name, content))
 
-    def forget_conclusions(self) -> None:
-        """Drop what was drawn from the search, because the search is about to grow."""
-        self.db.execute("DELETE FROM standings WHERE stage != ?", [SEARCH.stage])
-        self.db.execute("DELETE FROM files")
+    def retry_failed_trials(self) -> None:
+        """Mark the search's failed trials as interrupted, so that they run again."""
         self.db.execute(
-            "DELETE FROM facts WHERE name IN ('final', 'summary', 'charts', 'model_not_saved')"
+            "UPDATE standings SET status = ?, log = NULL WHERE stage = ? AND status = ?",
+            [Status.INTERRUPTED, SEARCH.stage, Status.FAILED],
         )
+
+    def delete_files(self, folder: str) -> None:
+        self.db.execute("DELETE FROM files WHERE name LIKE ?", [f"{folder}%"])
 
     def rungs(self, first_trial: int) -> list[tuple[int, int, float]]:
         query = "SELECT * FROM rungs WHERE trial_id >= ? ORDER BY trial_id, step"
@@ -162,13 +184,13 @@ def read_facts(db: sqlite3.Connection) -> dict[str, Any]:
 def search_so_far(db: sqlite3.Connection) -> Iterator[tuple[int, Any, int, Standing | None]]:
     """For each proposed trial: its id, its searcher's note, its attempts, and how it ended."""
     rows = db.execute(
-        "SELECT trials.trial_id, note, attempt, status, steps, seconds, score FROM trials"
+        "SELECT trials.trial_id, note, attempt, error, status, steps, seconds, score FROM trials"
         " LEFT JOIN standings ON (stage, round, standings.trial_id) = (?, ?, trials.trial_id)"
         " ORDER BY trials.trial_id",
         SEARCH,
     )
-    for trial_id, note, attempt, status, *progress in rows:
-        is_open = status in (None, Status.INTERRUPTED)
+    for trial_id, note, attempt, error, status, *progress in rows:
+        is_open = status in (None, Status.INTERRUPTED) or error == BUDGET_CUT
         ended = None if is_open else Standing(trial_id, Status(status), *progress)
         yield trial_id, json.loads(note) if note else note, attempt or 0, ended
 
@@ -181,8 +203,8 @@ def count_trials(db: sqlite3.Connection) -> Counter[str]:
 
 def count_finished(db: sqlite3.Connection) -> int:
     """The search's trials that a resume would not run again."""
-    counts = count_trials(db)
-    return counts.total() - counts[Status.INTERRUPTED]
+    query = "SELECT count(*) FROM standings WHERE stage = ? AND status != ? AND error IS NOT ?"
+    return db.execute(query, [SEARCH.stage, Status.INTERRUPTED, BUDGET_CUT]).fetchone()[0]
 
 
 def search_seconds(db: sqlite3.Connection) -> float:
@@ -190,6 +212,15 @@ def search_seconds(db: sqlite3.Connection) -> float:
     query = "SELECT max(ended_at) FROM standings WHERE stage = ?"
     [last_end] = db.execute(query, [SEARCH.stage]).fetchone()
     return max(last_end or 0.0, read_facts(db).get("search_seconds", 0.0))
+
+
+def result_bytes(db: sqlite3.Connection) -> int:
+    """The size of what the tables are made from, which is the journal without its files."""
+    query = (
+        "SELECT page_count * page_size - (SELECT total(length(content)) FROM files)"
+        " FROM pragma_page_count, pragma_page_size"
+    )
+    return int(db.execute(query).fetchone()[0])
 
 
 def read_files(db: sqlite3.Connection, folder: str) -> dict[str, bytes]:

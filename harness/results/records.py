@@ -28,7 +28,9 @@ class Round(NamedTuple):
 
 
 SEARCH = Round("search")
-CONFIRM, REFIT = "confirm", "refit"
+CONFIRM, PROBE, REFIT = "confirm", "probe", "refit"
+# The error of a trial that timed out through no fault of its own. `resume` runs it again.
+BUDGET_CUT = "the run's time budget ran out"
 
 
 @dataclass(slots=True)

@@ -10,9 +10,8 @@ from typing import Any
 import pandas as pd
 
 from harness.errors import InputError, RunFailed
-from harness.results.final import final_table, reruns_table
+from harness.results.final import final_table, shown_refits
 from harness.results.journal import TABLE_FOLDER, count_trials, read_facts, read_files, reading
-from harness.results.records import REFIT
 from harness.results.tables import history_table, leaderboard_table
 
 
@@ -46,7 +45,7 @@ class Run:
     def refits(self) -> pd.DataFrame:
         """A row per finalist and seed: its test `score`, and its trainable's other metrics."""
         with reading(self.path) as db:
-            return reruns_table(db, REFIT).drop(columns=["test", "best_step"])
+            return shown_refits(db).drop(columns=["test", "best_step"])
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

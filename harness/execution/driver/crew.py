@@ -17,7 +17,7 @@ from harness.execution.runtime.mailbox import Ticket
 from harness.execution.runtime.staffing import Staffing
 from harness.execution.worker.output import Output
 from harness.results.journal import Journal
-from harness.results.records import Status
+from harness.results.records import BUDGET_CUT, Status
 
 if TYPE_CHECKING:
     from harness.execution.runtime.pool import Pool
@@ -86,7 +86,7 @@ class Crew:
         try:
             while tally.remaining and not out_of_time():
                 self._turn(dispatchers, tally)
-            ending = Status.TIMED_OUT, "the run's time budget ran out"
+            ending = Status.TIMED_OUT, BUDGET_CUT
         except sqlite3.Error:
             # The dispatchers are now ahead of the journal, so nothing more of theirs may go in.
             self._employer.journal.db.rollback()

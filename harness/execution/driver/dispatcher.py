@@ -7,12 +7,12 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 
 from harness.definition.task import Task
-from harness.errors import RunFailed
+from harness.errors import InputError, RunFailed
 from harness.execution.driver.packing import Headcount, PackSizes, Parcel, parcels
 from harness.execution.driver.supply import Supply, Trial
 from harness.execution.driver.tally import Tally
 from harness.execution.messages import Abandoned, Cause, Job, Order
-from harness.execution.worker.scoring import advance, timed_out
+from harness.execution.worker.scoring import MetricError, advance, timed_out
 from harness.results.journal import Journal
 from harness.results.records import SEARCH, Round, Standing, Status, Update
 
@@ -138,8 +138,15 @@ class Dispatcher:
         self.tally.running = 0
 
     def check_hope(self) -> None:
-        if len(self._first_failures) == HOPELESS_AFTER and self.tally.remaining:
-            log = self._first_failures[0].log or self._first_failures[0].error
+        """Stop the run if its first trials have all failed, since the rest would too."""
+        failures = self._first_failures
+        if len(failures) < min(HOPELESS_AFTER, self.tally.total):
+            return
+        unscored = f"{MetricError.__name__}: "
+        if all((each.error or "").startswith(unscored) for each in failures.values()):
+            raise InputError((failures[0].error or "").removeprefix(unscored))
+        if self.tally.remaining:
+            log = failures[0].log or failures[0].error
             raise RunFailed(f"the first {HOPELESS_AFTER} trials all failed. Trial 0:\n{log}")
 
     def _next_parcel(self, gpu_mib: int | None) -> Parcel | None:

@@ -21,7 +21,6 @@ from harness.execution.runtime.mailbox import ask
 from harness.execution.worker.limits import limit_gpu, limit_threads
 from harness.execution.worker.output import Output
 from harness.execution.worker.places import move_in, unpacked
-from harness.execution.worker.scoring import MetricError
 from harness.execution.worker.training import Unwanted, train_pack, users_traceback
 from harness.process import collect_garbage_rarely
 from harness.versions import installed_versions
@@ -80,7 +79,7 @@ class Worker(tune.Trainable):
             return
         except Unwanted:
             pass
-        except (MetricError, Unsupported) as error:
+        except Unsupported as error:
             self._ask(Fatal(self._name, error))
         except (Exception, SystemExit) as error:
             full = OUT_OF_MEMORY.search(f"{type(error).__name__} {error}")

@@ -2,6 +2,7 @@
 
 import copy
 import random
+from collections import defaultdict
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from typing import Any, cast
 
@@ -36,6 +37,8 @@ class Call:
         ]
         self.latest: dict[int, Metrics] = {}
         self.models: dict[int, Any] = {}
+        # In a refit, the values of the metric that came from the trainable and not from its model.
+        self.own_values: dict[int, list[float]] = defaultdict(list)
         self._done: set[int] = set()
         self._finishers: dict[int, Callable[[], Any]] = {}
         self._returned = False
@@ -92,6 +95,7 @@ class Call:
             self._done.add(trial_id)
         if callable(metrics.get("finish")):
             self._finishers[trial_id] = metrics.pop("finish")
+        is_own = job.metric in metrics or metrics.get("predictions") is not None
         if job.scorer:
             if "model" not in metrics:
                 raise MetricError("a task with scorer= must report its fitted model as 'model'")
@@ -102,6 +106,8 @@ class Call:
                     predicted = predict_for(job, model_of(model), self.split.x_val)
                 metrics = scores_of(job, self.split.y_val, predicted) | metrics
         self.latest[trial_id] = clean_metrics(metrics, job.metric)
+        if job.refit and is_own:
+            self.own_values[trial_id].append(cast(float, self.latest[trial_id][job.metric]))
 
     def _call(self) -> Generator[Any, None, None]:
         random.seed(self._configs[0].seed)

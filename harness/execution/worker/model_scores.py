@@ -1,5 +1,7 @@
 """Scoring the model that a trainable reports, on validation rows or on the test rows."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,12 +9,11 @@ import numpy as np
 
 from harness.errors import one_line
 from harness.execution.messages import Job
+from harness.execution.worker.bootstrap import resampled_scores
 from harness.results.model_files import model_to_files, predictions
 from harness.results.records import Standing
 
-RESAMPLES = 400
-# The same in every run, so that runs on the same test rows can be paired.
-RESAMPLING_SEED = 0
+MAX_PROBED = 5000
 
 
 def model_of(reported: Any) -> Any:
@@ -34,15 +35,22 @@ def scores_of(job: Job, actual: Any, predicted: np.ndarray) -> dict[str, float]:
     return {name: float(score) for name, score in scores.items()}
 
 
-def tested(standing: Standing, job: Job, reported: Any, variant: Any, save: bool) -> Standing:
-    """Score a refitted model on the test rows, and on resamples of them that all models share."""
+def tested(
+    standing: Standing, job: Job, model: Any, variant: Any, save: bool, mismatch: str | None
+) -> Standing:
+    """Score a refitted model on the test rows, and on resamples of them that all models share.
+
+    With a `mismatch` between the harness's scoring and the trainable's, there is no score.
+    """
     assert job.test is not None and job.scorer is not None
-    model = model_of(reported)
-    predicted = predict_for(job, model, job.test.x[variant])
-    scores = scores_of(job, job.test.y, predicted)
-    resampled = resampled_scores(job.scorer, job.test.y, predicted, job.test.groups)
-    test: dict[str, Any] = {"scores": scores, "resampled": resampled}
-    standing = replace(standing, score=scores.pop(job.metric), test=test)
+    test: dict[str, Any] = {"mismatch": mismatch}
+    standing = replace(standing, score=None, error=mismatch, test=test)
+    if mismatch is None:
+        predicted = predict_for(job, model, job.test.x[variant])
+        scores = scores_of(job, job.test.y, predicted)
+        resampled = resampled_scores(job.scorer, job.test.y, predicted, job.test.groups)
+        test = {"scores": scores, "resampled": resampled}
+        standing = replace(standing, score=scores.pop(job.metric), error=None, test=test)
     if save:
         try:
             standing.files = model_to_files(model)
@@ -51,18 +59,20 @@ def tested(standing: Standing, job: Job, reported: Any, variant: Any, save: bool
     return standing
 
 
-def resampled_scores(scorer: Any, actual: Any, predicted: np.ndarray, groups: Any) -> list[float]:
-    """The bootstrap, over groups if there are any. A resample that has no score gives NaN."""
-    actual, generator = np.asarray(actual), np.random.default_rng(RESAMPLING_SEED)
-    rows = np.arange(len(actual))
-    group_of = rows if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
-    count, scores = group_of.max() + 1, []
-    for _ in range(RESAMPLES):
-        drawn = generator.integers(count, size=count)
-        if groups is not None:
-            drawn = np.repeat(rows, np.bincount(drawn, minlength=count)[group_of])
-        try:
-            scores.append(float(scorer(actual[drawn], predicted[drawn])))
-        except ValueError:  # as when a rare class is not drawn
-            scores.append(float("nan"))
-    return scores
+def scoring_mismatch(job: Job, model: Any, split: Any, own_values: Sequence[float]) -> str | None:
+    """Why the harness's score on the validation rows is none of `own_values`, or None if it is."""
+    assert job.scorer is not None
+    ours = float(job.scorer(split.y_val, predict_for(job, model, split.x_val)))
+    if any(math.isclose(ours, own, rel_tol=0.01, abs_tol=1e-6) for own in own_values):
+        return None
+    return (
+        f"the trainable reports {job.metric} {own_values[0]:.4g} on validation rows, but the "
+        f"scorer gives {ours:.4g} for its model's predictions of the same rows. Report a model "
+        "that takes the rows as they are given, and use a scorer that equals the metric"
+    )
+
+
+def probed(standing: Standing, model: Any, x: Any) -> Standing:
+    """Record the model's predictions, by which the driver tells whether two fits are the same."""
+    outputs = predictions(model, x, probabilities=True)
+    return replace(standing, test={"predictions": outputs.ravel()[:MAX_PROBED].tolist()})

@@ -16,7 +16,7 @@ SPREAD = "score_std"
 
 
 class MetricError(InputError):
-    """A trainable's result cannot be scored, which no other trial would mend."""
+    """A trainable's result cannot be scored."""
 
 
 def clean_metrics(result: Mapping[str, Any], metric: str) -> Metrics:

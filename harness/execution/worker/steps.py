@@ -4,10 +4,11 @@ import time
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from typing import Any
 
 from harness.execution.messages import Job, Member, Order
 from harness.execution.worker.calls import Call
-from harness.execution.worker.model_scores import tested
+from harness.execution.worker.model_scores import model_of, probed, scoring_mismatch, tested
 from harness.execution.worker.scoring import advance, timed_out
 from harness.results.records import Standing, Status, Update
 
@@ -58,8 +59,8 @@ def _update(
         standing = timed_out(standing, job.timeout)
     if standing.status == Status.COMPLETED:
         standing = _as_stated(job, standing, calls)
-    if standing.status == Status.COMPLETED and job.test:
-        standing = tested(standing, job, calls[0].models[trial_id], order.variant, member.save)
+    if standing.status == Status.COMPLETED and job.refit:
+        standing = _judge_model(job, order.variant, member, standing, calls[0])
     return Update(standing, value, rows)
 
 
@@ -71,3 +72,18 @@ def _as_stated(job: Job, standing: Standing, calls: Sequence[Call]) -> Standing:
     latest = [call.latest[standing.trial_id] for call in calls]
     stated, _ = advance(replace(standing, score=None), latest, job, None)
     return replace(stated, steps=standing.steps, best_step=sum(steps) // len(steps))
+
+
+def _judge_model(
+    job: Job, variant: Any, member: Member, standing: Standing, call: Call
+) -> Standing:
+    model = model_of(call.models[member.trial_id])
+    if job.probe_rows:
+        return probed(standing, model, job.probe_rows[variant])
+    mismatch = None
+    if own := call.own_values[member.trial_id]:
+        # The model is that of the last step or a stated score, unless the best step's was restored.
+        best = min(own) if job.mode == "min" else max(own)
+        last = own[min(standing.steps, len(own)) - 1 :]
+        mismatch = scoring_mismatch(job, model, call.split, [*last, best])
+    return tested(standing, job, model, variant, member.save, mismatch)

@@ -14,7 +14,6 @@ import numpy as np
 from harness.errors import Unsupported, one_line
 from harness.execution.messages import Job, Order
 from harness.execution.worker.output import Output
-from harness.execution.worker.scoring import MetricError
 from harness.execution.worker.steps import take_steps
 from harness.results.records import Standing, Status, Update
 
@@ -81,7 +80,7 @@ class _Group:
                     if self._order.per_question > 1:  # others will run before it goes on
                         self._random_states = random.getstate(), np.random.get_state()
                     return True
-        except (MetricError, Unsupported, Unwanted):
+        except (Unsupported, Unwanted):
             raise
         except (Exception, SystemExit) as error:
             print(users_traceback(error), file=sys.stderr)

@@ -1,0 +1,43 @@
+"""Resamples of the test rows, which every model of a run is scored on."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+RESAMPLES = 400
+# The same in every run, so that runs on the same test rows can be paired.
+RESAMPLING_SEED = 0
+MIN_BLOCKS, MAX_BLOCKS = 5, 20
+
+
+def resampled_scores(
+    scorer: Callable[[Any, Any], float], actual: Any, predicted: np.ndarray, groups: Any
+) -> list[float]:
+    """The bootstrap, over groups if there are any. A resample that has no score gives NaN."""
+    actual, generator = np.asarray(actual), np.random.default_rng(RESAMPLING_SEED)
+    rows = np.arange(len(actual))
+    group_of = rows if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
+    count, scores = group_of.max() + 1, []
+    for _ in range(RESAMPLES):
+        drawn = generator.integers(count, size=count)
+        if groups is not None:
+            drawn = np.repeat(rows, np.bincount(drawn, minlength=count)[group_of])
+        try:
+            scores.append(float(scorer(actual[drawn], predicted[drawn])))
+        except ValueError:  # as when a rare class is not drawn
+            scores.append(float("nan"))
+    return scores
+
+
+def time_blocks(times: Any) -> np.ndarray:
+    """For each row, the number of its block of consecutive times. Equal times share a block.
+
+    Errors at neighbouring times are alike, so such rows are resampled in whole blocks. A few long
+    blocks stay nearly independent even where errors come in long runs.
+    """
+    import pandas as pd
+
+    earlier_rows = pd.Series(np.asarray(times)).rank(method="min", na_option="bottom") - 1
+    blocks = np.clip(int(np.cbrt(len(earlier_rows))), MIN_BLOCKS, MAX_BLOCKS)
+    return (earlier_rows * blocks // len(earlier_rows)).to_numpy("int64")
