@@ -16,7 +16,7 @@ import pandas as pd
 import psutil
 
 import harness
-from benchmarks import soak_tasks
+from benchmarks import soak_budgets, soak_tasks
 
 KILLS = ("SIGINT", "SIGTERM", "SIGKILL", "worker")
 CASES = list(itertools.product(("plain", "packed", "folded"), ("none", "asha")))
@@ -133,3 +133,4 @@ def main(kills_per_case: int = 18) -> None:
     landed = sum((case.landed for case in cases), Counter[str]())
     print(f"  {landed.total()} kills {dict(landed)}: no result lost or repeated")
     print(f"  slowest stop after SIGINT or SIGTERM: {max(c.slowest_stop for c in cases):.1f} s")
+    soak_budgets.main()

@@ -48,3 +48,22 @@ def packed(configs: list[harness.Config]) -> Iterator[Any]:
 def folded(config: harness.Config, split: harness.Split) -> dict[str, float]:
     pause()
     return {"loss": loss(config, 1)["loss"] + split.y_val.mean()}
+
+
+def rows() -> tuple[np.ndarray, np.ndarray]:
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    return x, x[:, 0] + np.arange(100) % 3
+
+
+@harness.task(data=rows, scorer=harness.metrics.mse, trials=4, seeds=3, **OPTIONS)
+def modelled(config: harness.Config, split: harness.Split) -> dict[str, Any]:
+    """Counts its calls in a file, and hangs from the call that the soak names."""
+    from sklearn.linear_model import SGDRegressor
+
+    with Path(os.environ["SOAK_CALLS"]).open("a") as calls:
+        calls.write(".")
+        calls.flush()
+        hangs = calls.tell() >= int(os.environ["SOAK_HANG_FROM"])
+    time.sleep(600 if hangs else 3 * STEP_SECONDS)
+    model = SGDRegressor(alpha=abs(config["x"]), random_state=config.seed)
+    return {"model": model.fit(split.x_train, split.y_train)}

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from sklearn.linear_model import SGDRegressor
 
 import harness
 from benchmarks.soak import soak
+from benchmarks.soak_budgets import soak_stage
 from harness.results.folder import write_views
 from harness.results.journal import Journal
 
@@ -72,6 +74,14 @@ def assert_same_results(first, second):
 )
 def test_a_short_soak(task, scheduler, kills):
     assert soak(task, scheduler, kills).landed.total() == len(kills)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("stage", "number"), [("confirm", signal.SIGKILL), ("refit", signal.SIGINT)]
+)
+def test_a_short_soak_of_a_time_budget_and_an_extension(stage, number):
+    soak_stage(stage, signals=(number,))  # which asserts what the folder holds at each point
 
 
 def test_a_moved_run_extends_to_what_a_longer_run_gives(sweep, project, tmp_path):

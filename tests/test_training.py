@@ -74,9 +74,9 @@ def test_numpy_values_become_plain(train):
         (None, "must return or yield a dict"),
     ],
 )
-def test_an_unusable_result_stops_the_run(train, result, message):
-    with pytest.raises(MetricError, match=message):
-        train(lambda config: result)
+def test_an_unusable_result_fails_its_trial(train, result, message):
+    standing = train(lambda config: result)[0]
+    assert standing.status == "failed" and message in standing.error
 
 
 def test_stopping_a_trial_closes_its_generator(train):

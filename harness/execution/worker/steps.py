@@ -59,7 +59,7 @@ def _update(
         standing = timed_out(standing, job.timeout)
     if standing.status == Status.COMPLETED:
         standing = _as_stated(job, standing, calls)
-    if standing.status == Status.COMPLETED and job.refit:
+    if standing.status == Status.COMPLETED and job.refit and job.scorer:
         standing = _judge_model(job, order.variant, member, standing, calls[0])
     return Update(standing, value, rows)
 
