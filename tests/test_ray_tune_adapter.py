@@ -105,3 +105,9 @@ def test_a_lone_number_is_the_metric(sweep):
 
     for function in (yielding, lambda config: config["x"] - 1):
         assert sweep(as_task(function)).leaderboard["score"].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("method", ["get_trial_resources", "get_storage"])
+def test_parts_of_the_context_that_do_not_exist_here_are_named(sweep, method):
+    with pytest.raises(harness.InputError, match=method):
+        sweep(as_task(lambda config: getattr(tune.get_context(), method)()))

@@ -206,6 +206,7 @@ def lucky_task(breaks=False):
         "kind": harness.Choice(["lucky", "steady"]),
         "luck": harness.when(harness.Float(0, 0.1), kind="lucky"),
         "rate": harness.when(harness.Float(0, 0.1), kind="steady"),
+        "idle": harness.Float(0, 1),
     }
     options = {"data": lambda: (np.zeros((50, 1)), np.arange(50.0)), "test_size": 0, "seeds": 2}
 
@@ -230,7 +231,7 @@ def test_the_charts_are_the_winners_and_the_page_says_why(sweep, open_page, brea
     [red] = [c for c in plotted(page, "Learning curves") if c["name"].startswith("winner")]
     assert red["line"]["color"] == "#d1495b"
     assert red["y"][:2] == [winner["search_score"] + 1, winner["search_score"]]
-    assert set(plotted(page, "Parameter importance")[0]["y"]) == {"kind", "rate"}
+    assert plotted(page, "Parameter importance")[0]["y"] == ["rate", "idle"]
     said = page.locator("#leaderboard p").inner_text()
     assert said.startswith(f"Trial {first} leads the leaderboard, but trial {winner['trial_id']} ")
     assert reason in said and said in str(run)

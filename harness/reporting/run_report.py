@@ -10,6 +10,7 @@ from harness.errors import InputError
 from harness.reporting import figures
 from harness.reporting.importance import importances
 from harness.reporting.page import render, table_data
+from harness.results.digits import format_number
 from harness.results.findings import findings, trial_names
 from harness.results.folder import replace_file
 from harness.results.run import Run, RunReference, Snapshot, open_run
@@ -78,16 +79,26 @@ def _search_charts(
         charts += [figures.learning_curves(ranked, run.history, metric, winner)]
     charts += [figures.best_over_time(ranked, metric, mode)]
     charts += [figures.score_against_cost(ranked, metric, mode, winner)]
-    # A branch that hardly any good trial takes would get a large share by chance.
+    return charts + _importance_charts(ranked, searched, info, winner)
+
+
+def _importance_charts(
+    ranked: pd.DataFrame, searched: list[str], info: dict[str, Any], winner: int | None
+) -> list[figures.Figure]:
+    """For the winner's parameters: another branch's could get a large share by chance."""
     own = ranked.iloc[0] if winner is None else ranked[ranked["trial_id"] == winner].iloc[0]
-    applying = [name for name in searched if pd.notna(own[PARAM_PREFIX + name])]
-    if (shares := importances(ranked, applying, bool(info.get("tie_break")))) is not None:
-        whose = "the top trial's" if winner is None else "the winner's"
-        note = f"How far each of {whose} parameters sets the best trials apart."
-        charts.append(
-            figures.bars(shares.head(20), "Parameter importance", "share") | {"note": note}
-        )
-    return charts
+    names = [name for name in searched if pd.notna(own[PARAM_PREFIX + name])]
+    scopes = {"all trials": ranked}
+    if info["family"] and own[family := PARAM_PREFIX + info["family"]] != ranked[family].iloc[0]:
+        # The best of all trials are then another family's, and say little about the winner's.
+        scopes = {"its family's trials": ranked[ranked[family] == own[family]]} | scopes
+    for scope, trials in scopes.items():
+        varying = [name for name in names if trials[PARAM_PREFIX + name].nunique() > 1]
+        if (shares := importances(trials, varying, bool(info.get("tie_break")))) is not None:
+            whose = "the top trial's" if winner is None else "the winner's"
+            note = f"How far each of {whose} parameters sets apart the best of {scope}."
+            return [figures.bars(shares.head(20), "Parameter importance", "share") | {"note": note}]
+    return []
 
 
 def _parameter_chart(
@@ -100,6 +111,8 @@ def _parameter_chart(
 
 
 def _spelt(value: Any) -> list[str]:
+    if isinstance(value, float):
+        return [format_number(value)]
     items = value.items() if isinstance(value, dict) else [(None, value)]
     texts = ((k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)) for k, v in items)
     return [f"{name}: {text:.400}" if name else text for name, text in texts]

@@ -6,13 +6,15 @@ from collections.abc import Callable
 import pandas as pd
 import pyarrow as pa
 
-from harness.results.digits import format_numbers
+from harness.results.digits import format_number, format_numbers
 from harness.results.tables import PARAM_PREFIX
 from harness.terminal import printable
 
 FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])(?![+-]?\d+(\.\d*)?([eE][+-]?\d+)?\Z)")
 MARKUP = re.compile(r"[\\`*\[\]<>|&~!$]|(?<![^\W_])_|_(?![^\W_])")
 MAX_CELL = 40
+# Measured times, whose further digits are noise.
+TIMES, TIME_DIGITS = ("seconds", "ended_at", "search_seconds"), 4
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -46,7 +48,11 @@ def to_terminal(table: pd.DataFrame, widest: int | None = MAX_CELL) -> str:
 
 def column_text(column: pd.Series) -> list[str]:
     """Each cell as a reader sees it. A missing value is blank."""
-    cells = zip(format_numbers(column.tolist()), column.isna().tolist(), strict=True)
+    if column.name in TIMES:
+        texts = [format_number(value, TIME_DIGITS) for value in column.tolist()]
+    else:
+        texts = format_numbers(column.tolist())
+    cells = zip(texts, column.isna().tolist(), strict=True)
     return ["" if missing else text for text, missing in cells]
 
 

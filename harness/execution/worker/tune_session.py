@@ -10,7 +10,7 @@ from ray.train._internal import session
 from ray.tune.result import DEFAULT_METRIC
 from ray.tune.utils import flatten_dict
 
-from harness.errors import InputError
+from harness.errors import InputError, Unsupported
 
 Report = Callable[[tuple[dict[str, Any], Any]], None]  # takes metrics and their checkpoint
 
@@ -49,11 +49,11 @@ class TuneSession:
 
     @property
     def trial_resources(self) -> NoReturn:
-        raise InputError("from_tune does not support tune.get_context().get_trial_resources()")
+        raise Unsupported("from_tune does not support tune.get_context().get_trial_resources()")
 
     @property
     def storage(self) -> NoReturn:
-        raise InputError("from_tune does not support tune.get_context().get_storage()")
+        raise Unsupported("from_tune does not support tune.get_context().get_storage()")
 
     def _metrics(self, output: Any) -> dict[str, Any] | None:
         """Tune's reading of what is returned or yielded, except that a lone number is the metric.
