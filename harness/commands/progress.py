@@ -11,12 +11,17 @@ from rich.console import Console
 from harness.definition.plan import Plan
 from harness.execution.driver.tally import Tally
 from harness.results.digits import format_number
-from harness.results.records import CONFIRM, REFIT, SEARCH, Status
+from harness.results.records import CONFIRM, PROBE, REFIT, SEARCH, Status
 from harness.terminal import printable
 
 REDRAW_SECONDS = 0.2
 LOG_LINE_SECONDS = 10.0
-UNITS = {SEARCH.stage: "trials", CONFIRM: "reruns on fresh seeds", REFIT: "refits"}
+UNITS = {
+    SEARCH.stage: "trials",
+    CONFIRM: "reruns on fresh seeds",
+    PROBE: "checks for early stopping",
+    REFIT: "refits",
+}
 
 
 @contextlib.contextmanager
