@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from harness.data import structured
 from harness.errors import InputError, unknown
 
 T = TypeVar("T")
@@ -21,7 +22,8 @@ class Dataset:
 
     Without `x_test` and `y_test`, the task's `test_size` is split off. `groups`, `times` and
     `folds` have a value per row of `x`. Rows of one group stay on one side of every split.
-    `classes` names the classes of a `y` that holds 0, 1, 2 and so on.
+    `classes` names the classes of a `y` that holds 0, 1, 2 and so on. For a Keras model with
+    several inputs or outputs, `x` and `y` may each be a dict or a list of arrays.
     """
 
     x: Any
@@ -36,6 +38,7 @@ class Dataset:
     times_test: Any = None
 
     def __post_init__(self) -> None:
+        self._pack_nested_tables()
         if (self.x_test is None) != (self.y_test is None):
             raise InputError("a Dataset needs both x_test and y_test, or neither")
         for second in ("y", "groups", "times", "folds", "y_test", "groups_test", "times_test"):
@@ -45,20 +48,38 @@ class Dataset:
                 if rows != others:
                     raise InputError(f"{first} has {rows} rows, but {second} has {others}")
 
+    def _pack_nested_tables(self) -> None:
+        """A list of arrays may also be a list of rows, which it stays if it has that length."""
+        for pair in (("x", "y"), ("x_test", "y_test")):
+            tables = [getattr(self, name) for name in pair]
+            if len(set(map(count_rows, tables))) == 1 and not isinstance(tables[0], Mapping):
+                continue
+            for name, table in zip(pair, tables, strict=True):
+                object.__setattr__(self, name, structured.pack(table))
+
     @property
     def rows(self) -> int:
         return count_rows(self.x)
+
+    @property
+    def target(self) -> Any:
+        """`y` without the weights that an adapter may keep beside it."""
+        return structured.target_of(self.y)
 
     def with_numbered_classes(self) -> "Dataset":
         """`y` as 0, 1, 2 and so on, with the labels in `classes`."""
         if self.classes is not None:
             return self
-        classes = pd.Index(np.unique(self.y))
-        y = classes.get_indexer(np.ravel(self.y))
-        y_test = None if self.y_test is None else classes.get_indexer(np.ravel(self.y_test))
-        if y_test is not None and (y_test < 0).any():
-            raise InputError("y_test holds a class that y does not")
-        return replace(self, y=y, y_test=y_test, classes=classes.tolist())
+        classes = pd.Index(np.unique(self.target))
+
+        def numbered(y: Any) -> Any:
+            labels, row_values = structured.target_and_row_values(y)
+            if ((numbers := classes.get_indexer(np.ravel(labels))) < 0).any():
+                raise InputError("y_test holds a class that y does not")
+            return structured.with_row_values(numbers, row_values)
+
+        y_test = None if self.y_test is None else numbered(self.y_test)
+        return replace(self, y=numbered(self.y), y_test=y_test, classes=classes.tolist())
 
     def digest(self) -> str:
         digest = hashlib.sha256()
@@ -136,6 +157,9 @@ def _hashable_parts(table: Any) -> list[np.ndarray]:
     if scipy.sparse.issparse(table):
         rows = table.tocsr()
         return [rows.data, rows.indices, rows.indptr]
+    if structured.is_packed(table):
+        fields = structured.fields_of(table)
+        return [part for each in (list(fields), *fields.values()) for part in _hashable_parts(each)]
     if isinstance(table, pd.DataFrame):
         columns = [table.columns, *(column for _, column in table.items())]
         return [part for column in columns for part in _hashable_parts(column)]

@@ -1,0 +1,83 @@
+"""Several arrays with the same rows as one structured array, which is split like any other.
+
+A model with several inputs or outputs takes a dict, list or tuple of arrays. `pack` makes a table
+of one column from it, whose field names keep the nesting, and `unpack` gives the nesting back.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from harness.errors import InputError
+
+# The field that holds the targets, in a `y` that also holds weights or other values for each row.
+TARGET = "<target>"
+BRACKETS = {list: "[{}]", tuple: "({})"}
+
+
+def is_nested(table: Any) -> bool:
+    """Whether this is a dict, list or tuple of arrays."""
+    if isinstance(table, list | tuple) and table:
+        return all(len(getattr(part, "shape", ())) or is_nested(part) for part in table)
+    return isinstance(table, Mapping)
+
+
+def is_packed(table: Any) -> bool:
+    return isinstance(table, np.ndarray) and bool(table.dtype.names) and table.shape[1:] == (1,)
+
+
+def pack(table: Any) -> Any:
+    """Nested arrays as one structured array. Anything else is returned as it is."""
+    if not is_nested(table):
+        return table
+    if isinstance(table, Mapping):
+        parts = {name: table[name] for name in sorted(table)}
+    else:
+        brackets = BRACKETS[list if isinstance(table, list) else tuple]
+        parts = {brackets.format(at): part for at, part in enumerate(table)}
+    arrays = {
+        name: part.toarray() if scipy.sparse.issparse(part) else np.asarray(pack(part))
+        for name, part in parts.items()
+    }
+    rows = {name: len(array) for name, array in arrays.items()}
+    if len(set(rows.values())) != 1:
+        raise InputError(f"arrays that belong together must have the same number of rows: {rows}")
+    fields = [(name, array.dtype, array.shape[1:]) for name, array in arrays.items()]
+    packed = np.empty((max(rows.values()), 1), fields)
+    for name, array in arrays.items():
+        packed[name][:, 0] = array
+    return packed
+
+
+def unpack(table: Any) -> Any:
+    """The nested arrays that `pack` was given. Anything else is returned as it is."""
+    if not is_packed(table):
+        return table
+    parts = {name: unpack(part) for name, part in fields_of(table).items()}
+    for kind, brackets in BRACKETS.items():
+        if list(parts) == [brackets.format(at) for at in range(len(parts))]:
+            return kind(parts.values())
+    return parts
+
+
+def fields_of(packed: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: np.ascontiguousarray(packed[name][:, 0]) for name in packed.dtype.names or ()}
+
+
+def with_row_values(target: Any, row_values: Mapping[str, Any]) -> Any:
+    """A `y` that also holds other values for each row, such as weights."""
+    return pack({TARGET: target, **row_values}) if row_values else target
+
+
+def target_and_row_values(y: Any) -> tuple[Any, dict[str, np.ndarray]]:
+    """The two arguments of `with_row_values`. A plain `y` has no other values."""
+    if not is_packed(y) or TARGET not in y.dtype.names:
+        return y, {}
+    fields = fields_of(y)
+    return fields.pop(TARGET), fields
+
+
+def target_of(y: Any) -> Any:
+    return target_and_row_values(y)[0]
