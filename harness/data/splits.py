@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from harness.data.dataset import Dataset, Split, take_rows, transform
+from harness.data.structured import target_of
 from harness.data.validation import Holdout, ValidateOnTest, Validation
 from harness.seeds import derive_seed
 
@@ -58,7 +59,7 @@ def preprocessed(split: Split, preprocess: Any) -> tuple[Split, Any]:
         features = None if columns is None else list(map(str, columns))
         return replace(split, features=features, _cache={}), None
     fitted = clone(preprocess)
-    x_train = fitted.fit_transform(split.x_train, split.y_train)
+    x_train = fitted.fit_transform(split.x_train, target_of(split.y_train))
     try:
         features = list(fitted.get_feature_names_out())
     except AttributeError:  # not every transformer names its output

@@ -107,7 +107,7 @@ class ValidateOnTest(Validation):
 
 def _split(splitter: Any, dataset: "Dataset") -> Folds:
     try:
-        return list(splitter.split(dataset.x, dataset.y, dataset.groups))
+        return list(splitter.split(dataset.x, dataset.target, dataset.groups))
     except ValueError as error:
         units = "rows" if dataset.groups is None else "groups"
         raise InputError(f"too few {units} to fill the folds and the test set ({error})") from None

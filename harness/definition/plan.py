@@ -159,7 +159,8 @@ def _read(source: SpaceSource, folder: Path, dataset: "Dataset | None") -> Space
     if isinstance(source, FromData):
         assert dataset is not None
         with blame_user_code("space"):
-            return build_space(source.build(dataset.x, dataset.y))
+            built = source.build(dataset.x, dataset.y)
+            return built if isinstance(built, Space) else build_space(built)
     if isinstance(source, Mapping):
         return build_space(source)
     if callable(source):
