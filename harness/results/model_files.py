@@ -33,7 +33,7 @@ def predictions(model: Any, x: Any, probabilities: bool = False) -> np.ndarray:
     if _is_keras(model):
         from harness.models.files import keras_outputs
 
-        outputs = keras_outputs(model, x)
+        outputs = keras_outputs(model, x, probabilities)
     elif probabilities and hasattr(model, "predict_proba"):
         outputs = np.asarray(model.predict_proba(x))
         outputs = outputs[:, 1] if outputs.shape[1] == 2 else outputs
