@@ -23,12 +23,13 @@ def imports():
 
 def importers_of(*libraries):
     files = (file for file, module in imports() if module.split(".")[0] in libraries)
-    return {f.parts[0] if f.parts[0] in ("execution", "models") else str(f) for f in files}
+    whole = ("execution", "models", "adapters/keras_tuner")
+    return {next((name for name in whole if f.is_relative_to(name)), str(f)) for f in files}
 
 
 def test_ray_and_keras_stay_in_their_subpackages():
     assert importers_of("ray") == {"execution", "space/from_python.py"}
-    assert importers_of("keras", "tensorflow", "jax") == {"models", "adapters/keras_tuner.py"}
+    assert importers_of("keras", "tensorflow", "jax") == {"models", "adapters/keras_tuner"}
 
 
 def test_imports_flow_one_way():

@@ -18,13 +18,18 @@ def discover_space(function: Callable[[Any], Any]) -> Space:
 
     A name that several conditional scopes define gets a parameter for each: "units", "units@2".
     """
-    from keras_tuner import HyperParameters
+    from keras_tuner import HyperParameters, errors
 
     hp, tried, generator = HyperParameters(), set(), random.Random(0)
-    for _ in range(MAX_CALLS):
-        function(hp)
+    for call in range(MAX_CALLS):
+        try:
+            function(hp)
+        except Exception as error:
+            # As in KerasTuner, values that make no model fail only their own trials.
+            if call == 0 and not isinstance(error, errors.FailedTrialError):
+                raise
         tried |= {
-            (at, hp.values[each.name]) for at, each in enumerate(hp.space) if hp.is_active(each)
+            (at, hp.values.get(each.name)) for at, each in enumerate(hp.space) if hp.is_active(each)
         }
         untried = [
             (at, value)
@@ -42,7 +47,7 @@ def discover_space(function: Callable[[Any], Any]) -> Space:
 def _telling_values(definition: Any) -> list[Any]:
     domain = _domain(definition)
     if domain.size is None:
-        return []
+        return [domain.at(0.999), domain.at(0)]
     if isinstance(domain, Choice) or domain.size <= TRY_EVERY_VALUE:
         return [domain.nth(index) for index in reversed(range(domain.size))]
     return [domain.nth(domain.size - 1), domain.nth(0)]
