@@ -1,5 +1,13 @@
+import gzip
+import resource
+import subprocess
+import sys
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 import pytest
 
 from harness import InputError, read_table
@@ -117,6 +125,15 @@ def test_codes_with_leading_zeros_stay_text(read):
         ("a,b\n", "the table has no rows"),
         ("a,b,a\n1,2,3\n", "two columns are named 'a'"),
         ("1,2\n3,4\n", "row 1 holds numbers; the table needs a header"),
+        ("5.1,3.5,oak\n4.9,3,elm\n", "row 1 holds values like the rows below it; .* header"),
+        ("1,Ann,2024-01-05\n2,Bo,2024-03-01\n", "row 1 holds values like the rows below"),
+        ("x,s,oak\nx,y,elm\nb,s,oak\n", "row 1 holds values like the rows below"),
+        ("a,b\nx,1\ny,2.5\nTotal,3.5\n", "row 4 holds totals: its 'b' is the sum"),
+        ("a,b\n" + "2,3\n" * 9 + "Razem,27\n", "row 11 holds totals"),
+        ("a,b,c\n" + "x,2,3\n" * 9 + ",18,27\n", "row 11 holds totals"),
+        ("a,b\n" + "2,3\n" * 9 + "Source: us,\n", "column 'a', row 11: 'Source: us' is not a"),
+        ("a,b\n" + "2024-01-13,3\n" * 9 + "soon,1\n", "column 'a', row 11: 'soon' is not a date"),
+        ('a,b\n1,"' + "x,y\n" * 60, "the quote before 'x,y.* is never closed"),
         ("a,b\n1,2\n\n3,4,5\n6,7\n", "row 4 has 3 fields where the header has 2"),
         ("a,b\nkg,m\n" + "1,2\n" * 4, "column 'a', row 2: 'kg' is not a number"),
         ("a,b\n" + "1,2\n" * 30 + "Total,60\n", "column 'a', row 32: 'Total' is not a number"),
@@ -134,3 +151,116 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(grids.MAX_BYTES + 1)
     with pytest.raises(InputError, match="over the limit of 2 GiB"):
         read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.zip", "t.csv.bz2", "t.tsv.xz"])
+def test_a_compressed_file_is_read_and_a_damaged_one_is_named(tmp_path, name):
+    EXPECTED.to_csv(path := tmp_path / name, index=False)
+    assert_expected(read_table(path))
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="cannot decompress it"):
+        read_table(path)
+
+
+def test_arrow_and_nullable_types_become_plain_ones():
+    for backend in ("pyarrow", "numpy_nullable"):
+        assert_expected(read_table(EXPECTED.convert_dtypes(dtype_backend=backend)))
+    arrays = {
+        "price": pa.array([Decimal("1234.5"), Decimal("-2.25"), None]),
+        "when": pa.array(EXPECTED["when"].dt.date),
+        "kind": pa.array(["Red", "Blue", None]),
+        "note": pa.array(EXPECTED["note"].tolist(), pa.large_string()),
+    }
+    assert_expected(read_table(pa.table(arrays).to_pandas(types_mapper=pd.ArrowDtype)))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$4,473", "$12"], [4473, 12]),
+        (["4.473 €", "12 €"], [4473, 12]),
+        (["$3.499", "$3.45"], [3.499, 3.45]),
+        (["1,23,456", "12.5%"], [123_456, 0.125]),
+        ([f"{n}.5 kg" for n in range(20)], [n + 0.5 for n in range(20)]),
+        (["EU", "NA", "-"], ["EU", "NA", "-"]),
+        (["1", "K21", *"2345", "300 - 450", *"6789" * 4], None),
+    ],
+)
+def test_cells_are_read_as_they_were_meant(read, cells, values):
+    table = read("a;b\n" + "".join(f"{cell};1\n" for cell in cells))
+    assert table["a"].tolist() == (values or cells)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-31T00:15:00+09:00", "2024-02-01T13:00:00-08:00"],
+        ["1/31/24 12:15 AM", "2/1/24 1:00 PM"],
+        ["31-Jan-24 00:15", "01-Feb-24 13:00"],
+        ["Wed Jan 31 00:15:00 +0100 2024", "Thu Feb 01 13:00:00 +0000 2024"],
+        ["45322.0104167", "45323.5416667"],
+        ["45322.0104167", "2024-02-01 13:00"],
+    ],
+)
+def test_a_time_is_the_one_that_is_written(read, cells):
+    expected = pd.to_datetime(["2024-01-31 00:15", "2024-02-01 13:00"])
+    assert read("\n".join(["sale date", *cells]))["sale date"].tolist() == expected.tolist()
+
+
+def test_a_declared_kind_overrules_the_cells(read):
+    text = "sold,zip,n\n45322,10001,007\n45323,NULL,8\n"
+    assert read(text).iloc[0].tolist() == [45322, 10001, "007"]
+    table = read(text, kinds={"Sold": "date", "zip": "category", "n": "number"})
+    assert table.iloc[1].tolist() == [pd.Timestamp("2024-02-01"), "NULL", 8]
+
+
+@pytest.mark.parametrize("header", ["country,2019,2020", "0,1,label", "sample,400.5,401,401.5"])
+def test_numbers_can_name_columns(read, header):
+    row = ",".join("oak" if name.isalpha() else "7.5" for name in header.split(","))
+    assert list(read(f"{header}\n{row}\n{row}\n")) == header.split(",")
+
+
+def test_a_row_keeps_its_number_across_blocks_and_skipped_rows(read):
+    text = "Title\n\na,b\n" + "1,2024-01-13\n\n \n,\n" * 100_000 + "a,b\n2,never\n"
+    with pytest.raises(InputError, match="row 400005: 'never' is not a date"):
+        read(text)
+
+
+def test_a_very_long_cell_is_read(read):
+    story = "once\nupon\n" * 200_000 + "a time"
+    assert read("a,b\n" + "1,x\n" * 99 + f'2,"{story}"\n')["b"][99] == story
+
+
+MEASURE = """
+import sys, harness.data.reading
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+before = peak()
+harness.read_table(sys.argv[1], target="c0")
+print(peak() - before)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("digits", [1, 6])
+def test_reading_takes_at_most_three_times_the_files_size(tmp_path, digits):
+    numbers = np.random.default_rng(0).integers(10**digits, size=(50, 2_000_000 // (digits + 1)))
+    pyarrow.csv.write_csv(pa.table(list(numbers), [f"c{n}" for n in range(50)]), tmp_path / "t.csv")
+    command = [sys.executable, "-c", MEASURE, tmp_path / "t.csv"]
+    assert int(subprocess.check_output(command)) < 3 * (tmp_path / "t.csv").stat().st_size
+
+
+@pytest.mark.slow
+def test_a_csv_past_the_cell_limit_is_refused_within_6_gb(tmp_path):
+    header = ",".join(f"c{n}" for n in range(1000))
+    rows = gzip.compress(("1," * 999 + "1\n").encode() * 1000)
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(f"{header}\n".encode()) + rows * 520)
+    done = subprocess.run(
+        [sys.executable, "-m", "harness", "tune", tmp_path / "t.csv.gz", "--target", "c0"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (6 * 10**9, 6 * 10**9)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2
+    assert "over the limit of 500,000,000 cells" in done.stderr

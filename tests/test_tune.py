@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import harness
+from harness.commands import tune as tune_command
+from harness.estimators.encoding import TableEncoder
 from harness.tables.task import task_and_profile
 
 QUICK = {"trials": 5, "seeds": 2, "finalists": 1, "max_steps": 4}
@@ -128,6 +130,9 @@ def test_imbalance_groups_time_and_copies_shape_the_folds():
             "the colour 'blue' is among the training",
         ),
         ({}, {"increasing": "size", "drop": "size"}, "both dropped and used"),
+        ({}, {"kinds": {"size": "nmber"}}, "unknown kind 'nmber'; did you mean 'number'"),
+        ({}, {"kinds": {"colour": "number"}}, "column 'colour', row 0: '.*' is not a number"),
+        ({"price": [*range(100), "ask", *range(139)]}, {}, "row 100: 'ask' is not a number"),
         ({}, {"time": "colour"}, "--time needs dates or numbers"),
     ],
 )
@@ -139,3 +144,88 @@ def test_bad_input_is_named(change, options, message):
 def test_too_few_rows_are_named():
     with pytest.raises(harness.InputError, match="4 rows are too few to fill the folds"):
         profile(mixed_table(4))
+
+
+@pytest.mark.parametrize("classes", [["APAC", "EU", "NA"], ["+", "-"], ["?", "N/A", "None"]])
+def test_classes_are_kept_as_written(write, classes):
+    rows = "".join(f"{n / 7},{name}\n" for n, name in enumerate([*classes * 10, ""]))
+    found = profile(write("t.csv", f"x,price\n{rows}"))[1]
+    assert found.target.classes == classes
+    assert "Rows left out for having no target: 1." in found.decisions
+
+
+def test_a_count_of_time_is_no_id_and_a_declared_kind_holds():
+    count = np.arange(240)
+    table = mixed_table().assign(built=count + 1785, week=count, line=count, n=count, z=count % 9)
+    kinds = {"customer_id": "number", "z": "category", "price": "number"}
+    found = profile(table.assign(price=count % 2), time="n", kinds=kinds)[1]
+    assert [name for name in table if name not in found.kinds] == ["price", "line"]
+    assert (found.kinds["z"], found.target.classes) == ("category", None)
+    coded = profile(table.assign(price=count % 3), kinds={"price": "category"})[1]
+    assert coded.target.classes == ["0", "1", "2"]
+
+
+def test_rows_are_ordered_by_instant_and_the_feature_keeps_the_local_hour():
+    at = ["2024-02-01T09:00+09:00", "2024-02-01T01:00+00:00"] * 120
+    data = profile(mixed_table().assign(at=at), time="at")[1].dataset
+    assert data.x["at"].dt.hour[:2].tolist() == [9, 1]
+    assert data.times.dt.hour[:2].tolist() == [0, 1]
+
+
+def test_a_column_of_numbers_and_text_loses_neither():
+    depth = [f"{n * 7 % 240},5" for n in range(240)]
+    depth[3:7] = "K21", "K21", "300 - 450", "1.234"
+    task, found = profile(mixed_table()[["size", "price"]].assign(depth=depth))
+    assert any("'depth' holds numbers and text" in line for line in found.decisions)
+    encoder: TableEncoder = task.preprocess["boosting"].fit(found.dataset.x, found.dataset.y)
+    rows = pd.DataFrame(encoder.transform(found.dataset.x), columns=encoder.get_feature_names_out())
+    assert rows["depth: number"][2:7].fillna(-1).tolist() == [14.5, -1, -1, 375, 1234]
+    assert rows["is__depth_k21"][2:7].tolist() == [0, 1, 1, 0, 0]
+
+
+def coin_flips(rows, values, columns):
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.integers(values, size=(rows, columns)) / 4).add_prefix("x")
+    return table.assign(price=generator.choice(["no", "yes"], rows))
+
+
+@pytest.mark.parametrize(
+    ("values", "columns", "times"),
+    [(10**6, 8, 2), (10**6, 8, 10), (10**6, 1, 3), (2, 10, 2), (10, 2, 2)],
+)
+def test_copies_stay_together_however_many_they_are(values, columns, times):
+    groups = profile(pd.concat([coin_flips(400, values, columns)] * times))[1].dataset.groups
+    if values**columns > 400:
+        assert (groups.reshape(times, -1) == groups[:400]).all()
+    else:  # equal rows are alike, so any of them can stand for the copy
+        assert set(np.bincount(groups)) == {times}
+
+
+def test_rows_drawn_with_replacement_stay_together():
+    table = coin_flips(400, 10**6, 3).sample(1200, replace=True, random_state=0)
+    assert profile(table)[1].dataset.groups.tolist() == pd.factorize(table.index)[0].tolist()
+
+
+def test_natural_repeats_are_not_grouped():
+    table = coin_flips(3000, 6, 2)
+    town = (4 * table["x0"] + 24 * table["x1"]).astype(int)
+    places = pd.DataFrame({"town": town, "region": town // 6}).map("place {}".format)
+    for natural in (table, table.assign(price=town % 2), places.assign(price=town % 2)):
+        assert profile(natural)[1].dataset.groups is None
+
+
+def test_a_test_file_is_read_like_training_and_its_copies_leave_training():
+    table = coin_flips(400, 1000, 3)
+    german = table.assign(x0=(table["x0"] * 4 + 1000).map("{:,.0f}".format).str.replace(",", "."))
+    training = german[:300].assign(x0=["1.000,5", *german["x0"][1:300]])
+    data = profile(training, test=german[290:])[1].dataset
+    assert data.x_test["x0"].min() >= 1000
+    assert (data.rows, len(data.x_test)) == (290, 110)
+
+
+def test_the_time_budget_starts_before_the_table_is_read(monkeypatch):
+    budgets = []
+    monkeypatch.setattr(tune_command, "Budget", budgets.append)
+    with pytest.raises(harness.InputError, match="No such file"):
+        harness.tune("absent.csv", "price", time_budget=40)
+    assert budgets == [40]

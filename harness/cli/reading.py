@@ -66,8 +66,11 @@ def compare(
 @with_options(*READING)
 def predict(
     run: RunFolder,
-    data: Annotated[Path, Argument(help="A CSV, TSV, Parquet or xlsx file.")],
+    data: Annotated[Path, Argument(help="A CSV, TSV, Parquet or Excel file.")],
     out: Annotated[Path | None, Option(help="A .csv or .parquet file. Default: stdout.")] = None,
+    include: Annotated[
+        list[str] | None, Option(metavar="COLS", help="Columns to copy to the output, such as ids.")
+    ] = None,
     trust: Annotated[
         list[str] | None, Option(metavar="TYPE", help="A class of your own that it may load.")
     ] = None,
@@ -76,6 +79,6 @@ def predict(
     """Apply a run's winner to a table. Columns are matched by name."""
     from harness.results.text import to_csv
 
-    table = harness.predict(run, data, out=out, trust=trust or (), **options)
+    table = harness.predict(run, data, out=out, include=include, trust=trust or (), **options)
     if out is None:
         print(to_csv(table), end="")

@@ -38,7 +38,7 @@ def run(task: TaskName, **options: Any) -> None:
 @app.command()
 @with_options(*(name for name in RUNNING if name != "data"), *READING)
 def tune(
-    data: Annotated[Path, Argument(help="A CSV, TSV, Parquet or xlsx file.")],
+    data: Annotated[Path, Argument(help="A CSV, TSV, Parquet or Excel file.")],
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
     test: Annotated[Path | None, Option(metavar="FILE", help="Default: a fifth of DATA.")] = None,
     metric: Annotated[str | None, Option(metavar="NAME", help="Default: rmse or log_loss.")] = None,
@@ -48,12 +48,23 @@ def tune(
     group: Annotated[str | None, Option(metavar="COL", help="Keeps its rows together.")] = None,
     time: Annotated[str | None, Option(metavar="COL", help="Validate on later rows.")] = None,
     drop: Annotated[Columns, Option(metavar="COLS", help="Columns to leave out.")] = None,
+    kind: Annotated[
+        Columns, Option(metavar="COL=KIND", help="number, date, category or text. Repeatable.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Compare model families on a table, with no code."""
     columns = {"increasing": increasing, "decreasing": decreasing, "drop": drop}
+    options["kinds"] = dict(map(_declared_kind, kind or []))
     options |= columns | {"test": test, "metric": metric, "models": models}
     print(harness.tune(data, target, group=group, time=time, **options))
+
+
+def _declared_kind(text: str) -> tuple[str, str]:
+    name, _, kind = text.rpartition("=")
+    if not name:
+        raise harness.InputError(f"--kind expects COL=KIND, as in zip=category, not {text!r}")
+    return name, kind.strip()
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """`predict`: a saved winner on a new table."""
 
 import os
+import sys
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.data.columns import name_key
-from harness.data.reading import TableSource, read_table
+from harness.data.columns import Names
+from harness.data.reading import TableSource
 from harness.definition.options import StrPath
 from harness.errors import InputError
 from harness.results.folder import replace_file
 from harness.results.run import RunReference
 from harness.results.saved_model import load_model
 from harness.results.text import to_csv
+from harness.terminal import printable
 
 
 def predict(
@@ -23,21 +25,33 @@ def predict(
     data: TableSource | np.ndarray,
     *,
     out: StrPath | None = None,
+    include: Names = None,
     trust: Collection[str] = (),
     **reading: Any,
 ) -> pd.DataFrame:
-    """A row of predictions for each row of `data`. `reading` holds options of `read_table`."""
+    """A row of predictions for each record of `data`, after the columns named in `include`.
+
+    `reading` holds `encoding`, `sheet`, and `decimal` or `dates` for a file that is written
+    differently from the training file. Categories that training never saw are counted on stderr.
+    """
     path = None if out is None else Path(out).expanduser()
     if path and path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"{path} must end in .csv or .parquet")
     if path and path.exists() and isinstance(data, str | os.PathLike) and path.samefile(data):
         raise InputError(f"{path} is the input; choose another --out")
     model = load_model(run, trust=trust)
-    wanted = set(map(name_key, model.card["features"] or []))
-    rows = data
     if isinstance(data, str | os.PathLike | pd.DataFrame):
-        rows = read_table(data, keep=lambda name: not wanted or name_key(name) in wanted, **reading)
-    table = model.predict_table(rows)
+        rows, copies = model.read(data, include, **reading)
+        table = model.tabulate(model.apply(rows))
+        if taken := [name for name in copies if name in table]:
+            raise InputError(f"cannot include {taken[0]!r}, since the output has such a column")
+        table = pd.concat([copies, table], axis=1)
+        for name, values in model.unseen_categories(rows).items():
+            print(printable(_describe_unseen(name, values, len(rows))), file=sys.stderr)
+    elif include:
+        raise InputError("include needs a table with column names, and not an array")
+    else:
+        table = model.predict_table(data)
     if isinstance(data, pd.DataFrame):
         table.index = data.index
     if path:
@@ -49,3 +63,10 @@ def predict(
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
     return table
+
+
+def _describe_unseen(name: str, values: pd.Series, rows: int) -> str:
+    commonest = values.astype("str").value_counts().index
+    examples = ", ".join(f"{value!r:.40}" for value in commonest[:3])
+    examples += ", ..." * (len(commonest) > 3)
+    return f"{name!r} has an unseen category in {len(values):,} of {rows:,} rows: {examples}"

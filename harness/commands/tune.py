@@ -18,6 +18,7 @@ from harness.tables.task import task_and_profile
 DEFAULT_BUDGET = "5m"
 TABLE_OPTIONS = (
     *("test", "metric", "models", "increasing", "decreasing", "group", "time", "drop"),
+    "kinds",
     *("encoding", "decimal", "dates", "sheet"),
 )
 

@@ -1,153 +1,170 @@
-"""Columns of text as the numbers, dates or text that they spell."""
+"""A column of text as it stands in a file, and the marks for a missing value."""
 
-import re
-import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache, cached_property
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.tseries.api import guess_datetime_format
 
 from harness.errors import InputError
 
-MISSING = ["", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#na", "nat", "?", "-", "--"]
-MISSING += ["\N{EN DASH}", "\N{EM DASH}", "\\n"]
-# Among numbers and dates these mean missing too. Among words they may be a category.
-ALSO_MISSING = ["none", "nil", "missing", "unknown", ".", "#div/0!", "#value!", "#num!", "#ref!"]
-# With this share of numbers or dates, the rest of a column is taken for mistakes.
-MOSTLY = 0.9
-FEWEST_EXAMPLES = 4
+# Marks for a missing value, in lower case. These mean missing in any feature.
+MISSING = ("n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#na", "?", "\\n")
+# These mean missing among numbers and dates. Among words they are values: NA is also a region.
+NAMES = ("na", "nat", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
+WORDS = ("none", "nil", "missing", "unknown", ".", "#div/0!", "#value!", "#num!", "#ref!")
+LONGEST_MARK = max(map(len, MISSING + NAMES + WORDS))
 SAMPLE = 200
-DMY, MDY = ("%d", "%m", "%y"), ("%m", "%d", "%y")
-# Spaces and apostrophes that group digits, and currency signs.
-DECORATION = "[ '\u2019\u00a0\u202f$€£¥]"
+EMPTY, NO = pa.scalar(""), pa.scalar(False)
+# It ends each cell. No UTF-8 text holds this byte.
+END = b"\xff"
+# Cells are worked on in pieces of about this many bytes, so that temporary copies stay small.
+PIECE = 2**19
+# Cells shorter than this take much less memory as indices into their distinct values.
+SHORT_CELL = 8
 
 
-def _number(point: str, group: str) -> str:
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)"
-    return rf"[-+]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][-+]?\d+)?%?|[-+]?(?i:inf)"
+class Cells:
+    """The text of one column, in as little memory as it takes in a file.
 
-
-NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
-PLAIN_NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?"
-SPACED_NUMBER = "[-+(]?[$€£¥]? ?[-+]?\\d{1,3}(?:[ '\u2019\u00a0\u202f]\\d{3})*\\S*(?:\\s?[$€£¥%])?"
-
-
-def plain_numbers(column: pd.Series) -> tuple[pd.Series, bool] | None:
-    """A column that can be read in one way only, as programs write them, and whether it has a
-    decimal point. Most columns are such, and need none of the care of `Numerals`.
+    `data` holds the cells as `terminated` gives them. `row_number` gives the row in the file for
+    a position in the column.
     """
-    text = pa.array(column)
 
-    def fits(pattern: str) -> bool:
-        return bool(pc.all(pc.match_substring_regex(text, f"^(?:{pattern})?$")).as_py())
-
-    has_point = not fits(r"-?(?:0|[1-9]\d*)")
-    if has_point and (not fits(PLAIN_NUMBER) or fits(NUMBER[","])):
-        return None
-    numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
-    return pd.Series(numbers.to_numpy(zero_copy_only=False), column.index), has_point
-
-
-def without_marks(column: pd.Series, marks: list[str] = MISSING) -> pd.Series:
-    return column.mask(column.str.lower().isin(marks))
-
-
-class Numerals:
-    """A column that spells numbers, and which decimal marks it could be using."""
-
-    def __init__(self, text: pd.Series) -> None:
-        self.text = text
-        self.bare = _undecorated(text)
-        self.fits = {mark: self.bare.str.fullmatch(pattern) for mark, pattern in NUMBER.items()}
-        self.marks = [mark for mark, fits in self.fits.items() if fits.all()]
+    def __init__(self, data: bytes | bytearray, row_number: Callable[[int], int] = int) -> None:
+        self.data, self.row_number, self._count = data, row_number, data.count(END)
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Numerals | None":
-        """None for a column of something else. Codes such as 007 are text."""
-        text = without_marks(column, ALSO_MISSING).dropna()
-        sample = cls(text.iloc[:: len(text) // SAMPLE + 1])
-        if text.empty or not _mostly(sample.fits["."] | sample.fits[","]):
-            return None
-        return None if sample.bare.str.fullmatch(r"0\d+").any() else cls(text)
+    def of(cls, column: pd.Series, row_number: Callable[[int], int] = int) -> "Cells":
+        return cls(bytes(terminated(as_arrow(column))[0]), row_number)
 
-    def read(self, decimal: str | None) -> pd.Series:
-        """`decimal` is the file's mark, if that is known. It settles a column that fits both."""
-        if not self.marks:
-            fits = max(self.fits.values(), key=pd.Series.sum)
-            raise InputError(f"{_cell(self.text[~fits])} is not a number like the column's others")
-        if len(self.marks) == 2 and decimal is None:
-            unclear = self.text[self.bare.str.contains("[.,]")]
-            if len(unclear):
-                raise InputError(
-                    f"{_cell(unclear)} could have a decimal mark or a thousands mark; "
-                    "say which is decimal with --decimal . or --decimal ,"
-                )
-        mark = decimal if decimal in self.marks else self.marks[0]
-        plain = self.bare.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
-        numbers = plain.str.rstrip("%").astype("float64[pyarrow]").astype("float64")
-        return numbers.mask(plain.str.endswith("%"), numbers / 100)
+    def __len__(self) -> int:
+        return self._count
 
+    def pieces(self, trim: bool = True) -> Iterator[tuple[slice, pa.Array]]:
+        """Each stretch of positions, with its cells. An empty cell is null."""
+        start = position = 0
+        while start < len(self.data):
+            stop = self.data.find(END, start + PIECE) + 1 or len(self.data)
+            piece = _cleaned(_split(self.data[start:stop]), trim)
+            yield slice(position, position + len(piece)), piece
+            start, position = stop, position + len(piece)
 
-def read_dates(column: pd.Series, order: str | None) -> pd.Series | None:
-    """None for a column of something else. `order` is "dmy" or "mdy", if that is known."""
-    text = without_marks(column, ALSO_MISSING).dropna()
-    sample = text.iloc[:: len(text) // SAMPLE + 1]
-    formats = [each for each in _date_formats(sample) if order in (None, _order(each) or order)]
-    formats = [each for each in formats if _mostly(_parse(sample, each).notna())]
-    if not formats:
-        return None
-    readings = [_parse(text, each) for each in formats]
-    whole = [dates for dates in readings if dates.notna().all()]
-    if not whole:
-        unread = text[max(readings, key=pd.Series.count).isna()]
-        raise InputError(f"{_cell(unread)} is not a date like the column's others")
-    if len(unclear := text[whole[0] != whole[-1]]):
-        raise InputError(
-            f"{_cell(unclear)} could have the day or the month first; "
-            "say which with --dates dmy or --dates mdy"
-        )
-    return whole[0]
+    @cached_property
+    def sample(self) -> pa.Array:
+        """Cells from all over the column that are neither empty nor a mark for missing."""
+        if len(self) > SAMPLE:
+            found = without_marks(_cleaned(self._spread_cells())).drop_null()
+            if len(found) >= SAMPLE / 4:
+                return found
+        filled = (without_marks(piece).drop_null() for _, piece in self.pieces())
+        return _some(pa.concat_arrays(list(map(_some, filled))))
 
+    def _spread_cells(self) -> pa.Array:
+        if len(data := self.data) < PIECE / 8:
+            return _some(_split(data))
+        starts = dict.fromkeys(data.find(END, place) + 1 for place in _spread(len(data)).tolist())
+        return _split(b"".join(data[start : data.find(END, start) + 1] for start in starts))
 
-def _mostly(fits: pd.Series) -> bool:
-    """In a short column, one stray value is still a mistake."""
-    return bool(fits.mean() >= MOSTLY or fits.sum() == len(fits) - 1 >= FEWEST_EXAMPLES)
+    def at(self, position: int) -> str:
+        if position == len(self) - 1:
+            return self.data[self.data.rfind(END, 0, -1) + 1 : -1].decode().strip()
+        positions, piece = next(each for each in self.pieces() if position < each[0].stop)
+        return piece[position - positions.start].as_py() or ""
 
+    def describe(self, position: int) -> str:
+        return f"row {self.row_number(position)}: {self.at(position)!r:.60}"
 
-def _undecorated(text: pd.Series) -> pd.Series:
-    if not text.str.contains(f"{DECORATION}|[(\u2212\uff0b-\uff19]|-$").any():
-        return text
-    text = text.str.normalize("NFKC").str.replace("\u2212", "-")
-    bare = text.str.replace(DECORATION, "", regex=True).str.replace(
-        r"^\((.*)\)$|^([^-]+)-$", r"-\1\2", regex=True
-    )
-    return bare.where(text.str.fullmatch(SPACED_NUMBER), text)
+    def marks(self) -> tuple[str, ...]:
+        """The marks for a missing value that occur in the column."""
+        return tuple(sorted({mark for _, piece in self.pieces() for mark in marks_among(piece)}))
+
+    def text(
+        self, names: Collection[str], padded: bool = False, categorical: bool = False
+    ) -> pd.Series:
+        """The cells as written. A mark for a missing value is missing, unless it is in `names`."""
+        marks = tuple(mark for mark in MISSING + NAMES if mark not in names)
+        pieces = (without_marks(piece, marks) for _, piece in self.pieces(trim=not padded))
+        if categorical and len(self.data) < SHORT_CELL * len(self):
+            return pa.chunked_array([piece.dictionary_encode() for piece in pieces]).to_pandas()
+        whole = pa.chunked_array([piece.cast(pa.large_string()) for piece in pieces])
+        return pd.Series(pd.array(whole, dtype="str"), copy=False)
 
 
-def _date_formats(sample: pd.Series) -> list[str]:
-    formats: dict[str, None] = {}
-    for text in sample.iloc[:: len(sample) // 5 + 1]:
-        if re.match(r"\d{4}-\d\d-\d\d", text):
-            formats["ISO8601"] = None
-        elif found := re.fullmatch(r"\d\d?([./-])\d\d?\1\d\d", text):
-            formats |= dict.fromkeys(found[1].join(each) for each in (DMY, MDY))
-        elif len(text) < 40:
-            with warnings.catch_warnings(action="ignore"):
-                guesses = [guess_datetime_format(text, dayfirst=first) for first in (False, True)]
-            guesses = guesses[:1] if re.match(r"\d{4}", text) else guesses
-            formats |= dict.fromkeys(g for g in guesses if g and "%Y" in g and "%d" in g)
-    return list(formats)
+def terminated(text: pa.Array) -> tuple[memoryview, np.ndarray]:
+    """The cells in one run of bytes, each followed by `END`, and where each starts and ends."""
+    empty, end = (pa.scalar(each, pa.large_binary()) for each in (b"", END))
+    cells = pc.binary_join_element_wise(text.cast(pa.large_binary()).fill_null(empty), empty, end)
+    _, offsets, data = cells.buffers()
+    bounds = np.frombuffer(offsets, "int64", len(cells) + 1)
+    return memoryview(data)[: bounds[-1]], bounds
 
 
-def _order(date_format: str) -> str | None:
-    return {"%d": "dmy", "%m": "mdy"}.get(date_format[:2]) if "%m" in date_format else None
+def as_arrow(column: pd.Series) -> pa.Array:
+    """The values as text, in one array."""
+    text = pa.array(column.astype("str"))
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
-def _parse(text: pd.Series, date_format: str) -> pd.Series:
-    dates = pd.to_datetime(text, format=date_format, errors="coerce", utc=True)
-    return dates.dt.tz_localize(None).astype("datetime64[us]")
+def without_marks(text: pa.Array, marks: tuple[str, ...] = MISSING + NAMES + WORDS) -> pa.Array:
+    is_mark = pc.is_in(_as_mark(text), _array_of(marks))
+    return pc.if_else(is_mark, pa.scalar(None, text.type), text) if is_mark.true_count else text
 
 
-def _cell(cells: pd.Series) -> str:
-    return f"row {cells.index[0]}: {cells.iloc[0]!r:.60}"
+def marks_among(text: pa.Array) -> tuple[str, ...]:
+    marks = _array_of(MISSING + NAMES)
+    return tuple(marks.filter(pc.is_in(marks, _as_mark(text).cast(pa.string()))).to_pylist())
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    """Which cells hold the regular expression."""
+    found = pc.match_substring_regex(text, pattern)
+    return found.fill_null(NO).to_numpy(zero_copy_only=False)
+
+
+def require_agreement(
+    cells: Cells, expected: str, shown: Mapping[str, int], unclear: int, option: str
+) -> None:
+    """Refuse to read the `unclear` cell as training would, if its column is written otherwise.
+
+    `shown` has the position of a cell that proves each convention in the column.
+    """
+    for other, position in shown.items():
+        if other != expected and expected not in shown:
+            raise InputError(
+                f"{cells.describe(position)} is not written like the training rows, so "
+                f"{cells.at(unclear)!r:.60} is unclear; if the file is right, pass {option} {other}"
+            )
+
+
+@cache
+def _array_of(marks: tuple[str, ...]) -> pa.Array:
+    return pa.array(marks, pa.string())
+
+
+def _split(data: bytes | bytearray) -> pa.Array:
+    ends = np.flatnonzero(np.frombuffer(data, "uint8") == ord(END))
+    offsets = np.concatenate([[0], ends - np.arange(len(ends))], dtype="int32")
+    text = pa.py_buffer(data.translate(None, END))
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), text)
+
+
+def _spread(size: int) -> np.ndarray:
+    """Places from 0 to `size`. Steps of the golden ratio fall in with no period in the rows."""
+    return (np.arange(SAMPLE) * 0.6180339887 % 1 * size).astype(int)
+
+
+def _some(text: pa.Array) -> pa.Array:
+    return text if len(text) <= SAMPLE else text.take(_spread(len(text)))
+
+
+def _cleaned(text: pa.Array, trim: bool = True) -> pa.Array:
+    text = pc.utf8_trim_whitespace(text) if trim else text
+    is_empty = pc.equal(text, EMPTY)
+    return pc.if_else(is_empty, pa.scalar(None, text.type), text) if is_empty.true_count else text
+
+
+def _as_mark(text: pa.Array) -> pa.Array:
+    return pc.ascii_lower(pc.utf8_slice_codeunits(text, 0, LONGEST_MARK + 1))

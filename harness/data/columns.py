@@ -1,15 +1,22 @@
 """Finding columns by name, and holding them to a type."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from harness.data.cells import Cells
+from harness.data.dates import read_dates
+from harness.data.formats import ColumnFormat
 from harness.errors import InputError, unknown
 
 # A column of words is free text, not a category, if its values are this long and this varied.
 TEXT_WORDS, TEXT_DISTINCT_SHARE = 4, 0.3
+T = TypeVar("T")
+# Names as an option takes them: a list with commas, or several such lists.
+Names = str | Sequence[str] | None
 
 
 def name_key(name: object) -> str:
@@ -35,15 +42,35 @@ def find_column(name: object, columns: Iterable[object]) -> str:
     return alike[0]
 
 
-def select_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """The columns of these names, in this order and spelling."""
-    table = table.rename(columns=str)
-    present = set(map(name_key, table))
+def split_names(names: Names) -> list[str]:
+    return [part.strip() for name in _each(names) for part in name.split(",") if part.strip()]
+
+
+def find_columns(names: Names, columns: Sequence[str]) -> list[str]:
+    """The columns that `names` lists. Commas separate names, unless the whole is a column's."""
+    known = set(map(name_key, columns))
+    parts = ([name] if name_key(name) in known else split_names(name) for name in _each(names))
+    return [find_column(name, columns) for part in parts for name in part]
+
+
+def possible_keys(names: Names) -> set[str]:
+    """The `name_key` of every column that `names` could mean, before the columns are known."""
+    return set(map(name_key, [*_each(names), *split_names(names)]))
+
+
+def select_named(columns: Mapping[str, T], names: Iterable[str]) -> dict[str, T]:
+    """The entries of these names, in this order and spelling."""
+    present = set(map(name_key, columns))
     if missing := [name for name in names if name_key(name) not in present]:
         more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
         raise InputError(f"the data lacks the columns {', '.join(map(repr, missing[:5]))}{more}")
-    found = [name if name in table else find_column(name, table) for name in names]
-    return table[found].set_axis(list(names), axis=1)
+    return {n: columns[n if n in columns else find_column(n, columns)] for n in names}
+
+
+def select_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """The columns of these names, in this order and spelling."""
+    positions = select_named({str(name): n for n, name in enumerate(table)}, names)
+    return table.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
 
 
 def kind_of(column: pd.Series) -> str:
@@ -70,12 +97,14 @@ def as_numbers(column: pd.Series) -> pd.Series:
 
 
 def as_dates(column: pd.Series) -> pd.Series:
-    if column.dtype.kind == "M" or column.isna().all():
-        return pd.to_datetime(column, utc=True).dt.tz_localize(None)
-    dates = pd.to_datetime(column.astype("str"), format="ISO8601", errors="coerce", utc=True)
-    if len(wrong := column[dates.isna() & column.notna()]):
-        raise InputError(f"column {column.name!r} must hold dates, not {wrong.iloc[0]!r:.60}")
-    return dates.dt.tz_localize(None)
+    """Dates with no time zone, which show the hour of the clock where they were taken."""
+    if column.dtype.kind == "M":
+        return column.dt.tz_localize(None)
+    text = Cells.of(column)
+    try:
+        return read_dates(text, None, ColumnFormat("date"))[0].set_axis(column.index)
+    except InputError as error:
+        raise InputError(f"column {column.name!r} must hold dates: {error}") from None
 
 
 def as_labels(column: pd.Series) -> pd.Series:
@@ -84,3 +113,7 @@ def as_labels(column: pd.Series) -> pd.Series:
     text = pd.Series(distinct.astype(object), dtype=object).map(name_key).astype("str")
     text = text.str.replace(r"^0*(\d+?)(\.0+)?$", r"\1", regex=True)
     return pd.Series(np.append(text.to_numpy(object), "")[codes], column.index, object, column.name)
+
+
+def _each(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(map(str, names or []))

@@ -1,122 +1,109 @@
-"""A CSV, TSV or Excel file as a grid of text, under its header."""
+"""A table's cells as its source holds them, under their column names, and the limits on size."""
 
-import csv
-import io
-import itertools
 import zipfile
-from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.parquet
 
+from harness.data.cells import Cells
+from harness.data.columns import check_names
+from harness.data.formats import Formats, attached_formats
+from harness.data.header import find_header
 from harness.errors import InputError, one_line, unknown
 
 MAX_BYTES = 2 * 2**30
 MAX_COLUMNS = 10_000
-DELIMITERS = [",", ";", "\t", "|"]
-HEAD_LINES, HEAD_CHARACTERS = 60, 1_000_000
+MAX_CELLS = 500_000_000
+HEAD_ROWS = 60
 
 
-def text_grid(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str]:
-    """The cells, indexed by row number, and the delimiter."""
-    import clevercsv
+@dataclass(frozen=True)
+class Selection:
+    """Which part of a file to read.
 
+    `expected` holds the `name_key`s of columns that the file should have, which show its header.
+    With `empty_rows`, a record whose cells are all empty is a row like any other.
+    """
+
+    keep: Callable[[str], bool] = lambda name: True
+    expected: Collection[str] = ()
+    empty_rows: bool = False
+
+
+@dataclass
+class Grid:
+    """Columns of text are `Cells`. Those that their source gave a type are Series.
+
+    `compact` asks for the smallest types that lose nothing. `formats` came with a DataFrame.
+    """
+
+    columns: dict[str, Cells | pd.Series]
+    rows: int
+    row_number: Callable[[int], int] = int
+    delimiter: str | None = None
+    compact: bool = False
+    formats: Formats = field(default_factory=dict)
+
+
+def frame_grid(table: pd.DataFrame, selection: Selection) -> Grid:
+    names = column_names(list(table))
+    columns = {
+        name: column.reset_index(drop=True)
+        for name, (_, column) in zip(names, table.items(), strict=True)
+        if selection.keep(name)
+    }
+    return Grid(columns, len(table), formats=attached_formats(table))
+
+
+def parquet_grid(path: Path, selection: Selection) -> Grid:
     try:
-        text = path.read_text(encoding or "utf-8-sig")
-    except UnicodeError:
-        wanted = encoding or "UTF-8"
-        raise InputError(f"not {wanted} text; name its encoding, as in --encoding cp1252") from None
-    except LookupError:
-        raise InputError(f"unknown encoding {encoding!r}") from None
-    if not text.strip():
-        raise InputError("the file is empty")
-    if "\0" in text:
-        raise InputError("not UTF-8 text; name its encoding, as in --encoding utf-16")
-
-    lines = (line for line in io.StringIO(text[:HEAD_CHARACTERS]) if line.strip())
-    head = "".join(itertools.islice(lines, HEAD_LINES))
-    dialect = clevercsv.Sniffer().detect(head, delimiters=DELIMITERS)
-    delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
-    try:
-        widths = Counter(map(len, csv.reader(io.StringIO(head), delimiter=delimiter)))
-    except csv.Error as error:
-        raise InputError(f"not a table: {error}") from None
-    width = max(widths, key=lambda each: (widths[each], each))
-    check_width(width)
-
-    ragged: list[Any] = []
-
-    def set_aside(row: Any) -> str:
-        ragged.append(row)
-        return "skip"
-
-    names = list(map(str, range(width)))
-    grid = pyarrow.csv.read_csv(
-        pa.BufferReader(text.encode() + b"\n"),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**26),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    ).to_pandas()
-    numbers = np.arange(1, len(grid) + len(ragged) + 1)
-    grid.index = np.setdiff1d(numbers, [row.number for row in ragged])
-    table, header_row = under_header(grid)
-    for row in ragged:
-        if row.number > header_row and row.text.replace(delimiter, "").strip():
-            found = f"{row.actual_columns} fields where the header has {width}"
-            raise InputError(f"row {row.number} has {found}: {row.text!r:.80}")
-    return table, delimiter
+        metadata = pyarrow.parquet.read_metadata(path)
+        check_shape(metadata.num_rows, metadata.num_columns)
+        table = pyarrow.parquet.read_table(path)
+        # Whole numbers with gaps stay exact, and each column is freed as it is converted.
+        exact = {pa.int64(): pd.Int64Dtype()}.get
+        frame = table.to_pandas(types_mapper=exact, split_blocks=True, self_destruct=True)
+    except pa.ArrowException as error:
+        raise InputError(f"not a Parquet file ({one_line(error)})") from None
+    return frame_grid(frame, selection)
 
 
-def sheet_grid(path: Path, sheet: str | None) -> pd.DataFrame:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()))
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
-    except InputError:
-        raise
-    except Exception as error:  # each layer of a workbook has errors of its own
-        raise InputError(f"not an Excel workbook ({one_line(error)})") from None
-    sheets = {name: cells for name, cells in sheets.items() if cells.size}
-    if not sheets:
-        raise InputError("the file is empty")
-    if sheet is not None and sheet not in sheets:
-        raise InputError(unknown("sheet", sheet, sheets))
-    if sheet is None and len(sheets) > 1:
-        raise InputError(f"it has the sheets {', '.join(sheets)}; choose one with --sheet")
-    grid = sheets[sheet or next(iter(sheets))].map(str).astype("str")
-    check_width(grid.shape[1])
-    return under_header(grid.set_axis(grid.index + 1))[0]
+def sheet_grid(path: Path, sheet: str | None, selection: Selection) -> Grid:
+    cells = _sheet_cells(path, sheet)
+    check_shape(len(cells), len(cells[0]))
+    head = [[str(_whole(cell)).strip() for cell in row] for row in cells[:HEAD_ROWS]]
+    top = find_header(head, selection.expected)
+    header, filled = head[top], sum(map(bool, head[top]))
+
+    def is_data(row: list[Any]) -> bool:
+        if all(isinstance(cell, str) and not cell.strip() for cell in row):
+            return selection.empty_rows
+        return filled == 1 or row != cells[top]  # a report repeats its header on each page
+
+    positions = [n for n in range(top + 1, len(cells)) if is_data(cells[n])]
+    columns = [
+        (name, pd.Series([_whole(cells[n][column]) for n in positions], dtype=object))
+        for column, name in enumerate(header)
+    ]
+    columns = [(name, values) for name, values in columns if name or (values != "").any()]
+    names = column_names([name for name, _ in columns])
+    kept = {
+        name: values.mask(values == "")
+        for name, (_, values) in zip(names, columns, strict=True)
+        if selection.keep(name)
+    }
+    return Grid(kept, len(positions), lambda position: positions[position] + 1)
 
 
-def under_header(grid: pd.DataFrame) -> tuple[pd.DataFrame, int]:
-    """The rows below the header, and its row number. A title fills too few cells to be it."""
-    grid = grid.apply(lambda column: column.str.strip())
-    filled = grid != ""
-    grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
-    if grid.empty:
-        raise InputError("the file is empty")
-    counts = filled.loc[grid.index[:HEAD_LINES]].sum(axis=1)
-    row = int(counts.index[counts > counts.max() / 2][0])
-    grid = grid.loc[:, filled.loc[row:, grid.columns].any()]
-    header = grid.loc[row]
-    if pd.to_numeric(header.str.replace(",", "."), errors="coerce").notna().all():
-        raise InputError(f"row {row} holds numbers; the table needs a header of column names")
-    names = [name or f"column_{position}" for position, name in enumerate(header, start=1)]
-    body = grid.loc[row + 1 :]
-    # A report repeats its header on each page.
-    body = body[(body != header).any(axis=1)] if len(names) > 1 else body
-    return body.set_axis(names, axis=1), row
+def column_names(header: Sequence[object]) -> list[str]:
+    names = [" ".join(str(name).split()) or f"column_{n}" for n, name in enumerate(header, 1)]
+    check_names(names)
+    return names
 
 
 def check_size(size: int) -> None:
@@ -124,6 +111,40 @@ def check_size(size: int) -> None:
         raise InputError(f"{size / 2**30:.1f} GiB is over the limit of {MAX_BYTES >> 30} GiB")
 
 
-def check_width(columns: int) -> None:
+def check_shape(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"{columns:,} columns are over the limit of {MAX_COLUMNS:,}")
+    if rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} columns are over the limit of {MAX_CELLS:,} cells"
+        )
+
+
+def _sheet_cells(path: Path, sheet: str | None) -> list[list[Any]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                check_size(sum(member.file_size for member in archive.infolist()))
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            sheets = {
+                name: workbook.get_sheet_by_name(name, load_merged_cells=False)
+                for name in workbook.sheet_names
+            }
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"not an Excel workbook ({one_line(error)})") from None
+    sheets = {name: each for name, each in sheets.items() if each.height}
+    if not sheets:
+        raise InputError("the file is empty")
+    if sheet is not None and sheet not in sheets:
+        raise InputError(unknown("sheet", sheet, sheets))
+    if sheet is None and len(sheets) > 1:
+        raise InputError(f"it has the sheets {', '.join(sheets)}; choose one with --sheet")
+    return sheets[sheet or next(iter(sheets))].to_python(skip_empty_area=False)
+
+
+def _whole(cell: Any) -> Any:
+    """A spreadsheet holds 2 as 2.0."""
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
+    return int(cell) if is_whole else cell

@@ -1,21 +1,41 @@
 """The one reader of tables, as people really save them."""
 
+import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet
 
-from harness.data.cells import Numerals, plain_numbers, read_dates, without_marks
-from harness.data.columns import check_names
-from harness.data.grids import check_size, check_width, sheet_grid, text_grid
+from harness.data.cells import MISSING, NAMES, Cells
+from harness.data.columns import (
+    Names,
+    find_column,
+    find_columns,
+    name_key,
+    possible_keys,
+    select_named,
+)
+from harness.data.delimited import text_grid
+from harness.data.formats import ColumnFormat, Formats, Kind
+from harness.data.grids import (
+    Grid,
+    Selection,
+    check_shape,
+    check_size,
+    frame_grid,
+    parquet_grid,
+    sheet_grid,
+)
+from harness.data.parsing import Rules, parse_grid
 from harness.errors import InputError, one_line, unknown
 
-MAX_CELLS = 500_000_000
 TableSource: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+# The kinds that a user can declare, and how each is read.
+KINDS: dict[str, Kind] = {"number": "number", "date": "date", "category": "text", "text": "text"}
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+UNREAD_ARCHIVES = (".7z", ".rar", ".lz4", ".br", ".z")
 
 
 def read_table(
@@ -25,88 +45,107 @@ def read_table(
     decimal: str | None = None,
     dates: str | None = None,
     sheet: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    target: str | None = None,
     keep: Callable[[str], bool] = lambda name: True,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Parquet or xlsx file, or tidy a DataFrame, into numbers, dates and text.
+    """Read a CSV, TSV, Parquet or Excel file, or tidy a DataFrame, into numbers, dates and text.
 
     `decimal` ("." or ",") and `dates` ("dmy" or "mdy") are needed only where the file does not
-    show which it uses. Columns that `keep` rejects are left out unread.
+    show which it uses. `kinds` declares columns as "number", "date", "category" or "text".
+    `target` names the column to predict, in which any text can be a class. Columns that `keep`
+    rejects are left out unread.
+
+    What was decided about each column stays with the table, and is saved with a model that is
+    trained on it.
     """
+    _check_options(decimal, dates)
+    for kind in (kinds or {}).values():
+        if kind not in KINDS:
+            raise InputError(unknown("kind", kind, KINDS))
+    expected = [] if target is None else [name_key(target)]
+    with _naming(source):
+        if isinstance(source, pd.DataFrame):
+            check_shape(*source.shape)
+        grid = _grid(source, encoding, sheet, Selection(keep, expected))
+        declared = {
+            find_column(name, grid.columns): ColumnFormat(KINDS[kind])
+            for name, kind in (kinds or {}).items()
+        }
+        target = None if target is None else find_column(target, grid.columns)
+        return parse_grid(grid, Rules(declared, decimal, dates, target))
+
+
+def read_like_training(
+    source: TableSource,
+    formats: Formats,
+    names: Collection[str] | None,
+    *,
+    copied: Names = None,
+    every_record: bool = True,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    sheet: str | None = None,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns of these `names`, read by their `formats`, and the `copied` ones as written.
+
+    Without `names`, every column that is not copied is read. Unless `every_record` is set, empty
+    rows are skipped and a row of totals is refused, as in training.
+    """
+    _check_options(decimal, dates)
+    wanted, header = set(map(name_key, names or [])) | possible_keys(copied), []
+
+    def keep(name: str) -> bool:
+        header.append(name)
+        return names is None or name_key(name) in wanted
+
+    with _naming(source):
+        grid = _grid(source, encoding, sheet, Selection(keep, wanted, every_record))
+        copies = {name: grid.columns[name] for name in find_columns(copied, header)}
+        if names is None:
+            grid.columns = {n: column for n, column in grid.columns.items() if n not in copies}
+        else:
+            grid.columns = select_named(grid.columns, names)
+        table = parse_grid(grid, Rules(formats, decimal, dates, check_margins=not every_record))
+    written = {n: c.text(MISSING + NAMES) if isinstance(c, Cells) else c for n, c in copies.items()}
+    return table, pd.DataFrame(written, table.index)
+
+
+def _check_options(decimal: str | None, dates: str | None) -> None:
     for name, value, allowed in (("decimal", decimal, ".,"), ("dates", dates, ("dmy", "mdy"))):
         if value not in (None, *allowed):
             raise InputError(unknown(name, value, map(repr, allowed)))
+
+
+@contextlib.contextmanager
+def _naming(source: TableSource) -> Iterator[None]:
+    label = "the DataFrame" if isinstance(source, pd.DataFrame) else source
     try:
-        table, delimiter = _cells(source, encoding, sheet)
-        table = table.rename(columns=lambda name: " ".join(str(name).split()))
-        check_names(list(table))
-        if not len(table):
-            raise InputError("the table has no rows")
-        table = table[[name for name in table if keep(name)]]
-        return _typed(table, delimiter, decimal, dates).reset_index(drop=True)
+        yield
     except OSError as error:
-        raise InputError(f"{source}: {error.strerror or one_line(error)}") from None
+        raise InputError(f"{label}: {error.strerror or one_line(error)}") from None
     except InputError as error:
-        label = "the DataFrame" if isinstance(source, pd.DataFrame) else source
         raise InputError(f"{label}: {error}") from None
 
 
-def _cells(
-    source: TableSource, encoding: str | None, sheet: str | None
-) -> tuple[pd.DataFrame, str | None]:
+def _grid(
+    source: TableSource, encoding: str | None, sheet: str | None, selection: Selection
+) -> Grid:
     if isinstance(source, pd.DataFrame):
-        _check_shape(*source.shape)
-        return source.reset_index(drop=True), None
-    path = Path(source).expanduser()
-    check_size(path.stat().st_size)
-    suffix = path.suffix.lower()
-    if suffix in (".xlsx", ".xlsm"):
-        return sheet_grid(path, sheet), None
-    if suffix not in (".parquet", ".pq"):
-        return text_grid(path, encoding)
-    try:
-        metadata = pyarrow.parquet.read_metadata(path)
-        _check_shape(metadata.num_rows, metadata.num_columns)
-        return pd.read_parquet(path).reset_index(drop=True), None
-    except pa.ArrowException as error:
-        raise InputError(f"not a Parquet file ({one_line(error)})") from None
-
-
-def _check_shape(rows: int, columns: int) -> None:
-    check_width(columns)
-    if rows * columns > MAX_CELLS:
-        raise InputError(f"{rows:,} x {columns:,} is over the limit of {MAX_CELLS:,} cells")
-
-
-def _typed(
-    table: pd.DataFrame, delimiter: str | None, decimal: str | None, dates: str | None
-) -> pd.DataFrame:
-    is_text = table.dtypes.map(lambda dtype: dtype == "object" or isinstance(dtype, pd.StringDtype))
-    columns, texts, shown = dict(table.items()), {}, set()
-    for name in table.columns[is_text]:
-        text = columns[name].astype("str")
-        if plain := plain_numbers(text):
-            columns[name] = plain[0]
-            shown |= {"."} if plain[1] else set()
+        grid = frame_grid(source, selection)
+    else:
+        path = Path(source).expanduser()
+        check_size(path.stat().st_size)
+        suffix = path.suffix.lower()
+        if suffix in UNREAD_ARCHIVES:
+            raise InputError(f"it is compressed as {suffix}; unpack it, or use .gz or .zip")
+        if suffix in WORKBOOKS:
+            grid = sheet_grid(path, sheet, selection)
+        elif suffix in (".parquet", ".pq"):
+            grid = parquet_grid(path, selection)
         else:
-            texts[name] = without_marks(text.str.strip())
-    numerals = {name: found for name, text in texts.items() if (found := Numerals.of(text))}
-    shown |= {found.marks[0] for found in numerals.values() if len(found.marks) == 1}
-    if decimal is None and len(shown) == 1:
-        [decimal] = shown
-
-    def typed(name: str) -> pd.Series:
-        if name in numerals:
-            # Unless semicolons hint at decimal commas, 1.234 is what it seems.
-            plain = delimiter != ";" and not numerals[name].bare.str.contains(",").any()
-            return numerals[name].read(decimal or ("." if plain else None))
-        if texts[name].isna().all():
-            return texts[name].astype("float64")
-        found = read_dates(texts[name], dates)
-        return texts[name] if found is None else found
-
-    for name in texts:
-        try:
-            columns[name] = typed(name).reindex(table.index)
-        except InputError as error:
-            raise InputError(f"column {name!r}, {error}") from None
-    return pd.DataFrame(columns, index=table.index)
+            grid = text_grid(path, encoding, selection)
+    if not grid.rows:
+        raise InputError("the table has no rows")
+    return grid

@@ -32,7 +32,7 @@ def load(
         categories = categories or [name for name in _listed(inputs) if name == "Category"]
     else:
         used = set(map(name_key, _listed(inputs or []) + _listed(targets)))
-        reading = {"encoding": encoding, "decimal": decimal, "dates": dates}
+        reading: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "dates": dates}
         posts = read_table(table, keep=lambda name: not inputs or name_key(name) in used, **reading)
     y = select_columns(posts, _listed(targets)).apply(as_numbers).dropna()
     if (y < 0).any(axis=None):

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from harness.data.formats import describe_formats, formats_of
 from harness.definition.plan import Plan
 from harness.errors import one_line
 from harness.results.final import reruns_table
@@ -39,6 +40,7 @@ def save_model_card(
         "metric": plan.task.metric,
         "test_score": saved["score"].iloc[0],
         "features": _feature_types(data.x),
+        "formats": describe_formats(formats_of(data.x)) if isinstance(data.x, pd.DataFrame) else {},
         "targets": list(map(str, data.y)) if isinstance(data.y, pd.DataFrame) else None,
         "classes": data.classes,
     }

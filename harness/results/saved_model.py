@@ -1,16 +1,19 @@
 """The winner with its preprocessing, ready to predict without Ray."""
 
+import contextlib
 import json
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from harness.data.columns import as_numbers, select_columns
+from harness.data.columns import Names, as_numbers, select_columns
 from harness.data.dataset import transform
+from harness.data.formats import ColumnFormat, describe_formats, format_of, formats_from
+from harness.data.reading import TableSource, read_like_training
 from harness.errors import InputError, one_line
 from harness.results.model_files import from_skops, model_from_files, predictions
 
@@ -21,12 +24,38 @@ class SavedModel:
     """`card` says what it is. `preprocess` and `model` are the fitted objects themselves."""
 
     def __init__(self, folder: Path, trust: Collection[str] = ()) -> None:
-        self.card: dict[str, Any] = json.loads((folder / CARD).read_bytes())
         has_preprocess = (folder / PREPROCESS_FILE).exists()
         self.preprocess: Any = (
             from_skops(folder / PREPROCESS_FILE, trust) if has_preprocess else None
         )
         self.model = model_from_files(folder, trust)
+        self.card = upgrade_format_1_card(json.loads((folder / CARD).read_bytes()), self.preprocess)
+
+    def read(
+        self, source: TableSource, copied: Names = None, **reading: Any
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The features, read as the training rows were, and the `copied` columns as written."""
+        features, formats = self.card["features"], formats_from(self.card["formats"])
+        table, copies = read_like_training(source, formats, features, copied=copied, **reading)
+        if features is None:
+            return table, copies
+        columns = dict(table.items())
+        if isinstance(source, pd.DataFrame):  # values that no file holds, such as lists
+            as_given = select_columns(source, [name for name in features if name not in formats])
+            columns |= dict(as_given.reset_index(drop=True).items())
+        return pd.DataFrame(
+            {n: _as_type(columns[n], dtype) for n, dtype in features.items()}
+        ), copies
+
+    def unseen_categories(self, x: pd.DataFrame) -> dict[str, pd.Series]:
+        """For each one-hot column of rows from `read`, the values that training did not have."""
+        known = _categories(self.preprocess)
+        labels = self.preprocess.simplified(x) if _is_table_encoder(self.preprocess) else x
+        unseen = {
+            name: x[name][x[name].notna() & ~labels[name].isin(categories)]
+            for name, categories in known.items()
+        }
+        return {name: values for name, values in unseen.items() if len(values)}
 
     def predict(self, x: Any) -> np.ndarray:
         """Values, or class labels. A DataFrame's columns are matched by name."""
@@ -34,7 +63,10 @@ class SavedModel:
 
     def predict_table(self, x: Any) -> pd.DataFrame:
         """`prediction`, one per target if there are several, and each class's probability."""
-        outputs, classes = self.outputs(x), self.card["classes"]
+        return self.tabulate(self.outputs(x))
+
+    def tabulate(self, outputs: np.ndarray) -> pd.DataFrame:
+        classes = self.card["classes"]
         if classes:
             shares = np.c_[1 - outputs, outputs] if outputs.ndim == 1 else outputs
             table = pd.DataFrame(shares, columns=[f"probability_{name}" for name in classes])
@@ -45,32 +77,83 @@ class SavedModel:
 
     def outputs(self, x: Any) -> np.ndarray:
         """Values, or probabilities if the data set named its classes."""
-        try:
-            x = transform(self.preprocess, self._as_trained(x))
-            return predictions(self.model, x, probabilities=bool(self.card["classes"]))
-        except InputError:
-            raise
-        except (ValueError, TypeError) as error:
-            raise InputError(f"the model cannot take this data: {one_line(error)}") from error
-
-    def _as_trained(self, x: Any) -> Any:
         features = self.card["features"]
-        if features is None:
-            return x.to_numpy() if isinstance(x, pd.DataFrame) else x
-        table = x if isinstance(x, pd.DataFrame) else pd.DataFrame(x, columns=list(features))
-        table = select_columns(table, list(features))
-        numeric = {
-            name: as_numbers(table[name]).astype(dtype)
-            for name, dtype in features.items()
-            if dtype.startswith("float")
-        }
-        return pd.DataFrame({name: numeric.get(name, table[name]) for name in table})
+        if features is not None:
+            with _blaming_the_data():
+                table = x if isinstance(x, pd.DataFrame) else pd.DataFrame(x, columns=[*features])
+            x, _ = self.read(table)
+        return self.apply(x)
+
+    def apply(self, x: Any) -> np.ndarray:
+        """`outputs` for rows that come from `read`."""
+        if self.card["features"] is None and isinstance(x, pd.DataFrame):
+            x = x.to_numpy()
+        with _blaming_the_data():
+            x = transform(self.preprocess, x)
+            return predictions(self.model, x, probabilities=bool(self.card["classes"]))
 
     def _labels(self, outputs: np.ndarray) -> np.ndarray:
         if not self.card["classes"]:
             return outputs
         codes = (outputs > 0.5).astype(int) if outputs.ndim == 1 else outputs.argmax(axis=1)
         return np.array(self.card["classes"])[codes]
+
+
+def upgrade_format_1_card(card: dict[str, Any], preprocess: Any) -> dict[str, Any]:
+    """Add the `formats` that a card of format 1 lacks, as far as its features' types show them.
+
+    Its decimal marks and date orders are lost, so each new file has to show its own. It took
+    times in UTC, and every mark such as NA for a missing value.
+    """
+    if "formats" in card:
+        return card
+    formats, categories = {}, {} if _is_table_encoder(preprocess) else _categories(preprocess)
+    for name, dtype in (card["features"] or {}).items():
+        if dtype.startswith("float"):
+            formats[name] = ColumnFormat("number")
+        elif dtype.startswith("datetime"):
+            keeps_zone = "," in dtype and not _is_table_encoder(preprocess)
+            formats[name] = ColumnFormat("date", zone=None if keeps_zone else "UTC")
+        elif dtype.startswith("bool"):
+            formats[name] = ColumnFormat("boolean")
+        elif name in categories and (implied := format_of(pd.Series(categories[name].tolist()))):
+            formats[name] = implied
+        elif dtype.startswith("str") or _is_table_encoder(preprocess):
+            formats[name] = ColumnFormat("text", names=())
+    return card | {"formats": describe_formats(formats)}
+
+
+def _is_table_encoder(preprocess: Any) -> bool:
+    return hasattr(preprocess, "simplified")
+
+
+def _categories(preprocess: Any) -> dict[str, np.ndarray]:
+    """The categories that an encoder, or the encoders in a `ColumnTransformer`, were fitted on."""
+    steps = preprocess.columns_ if _is_table_encoder(preprocess) else preprocess
+    return {
+        name: categories
+        for step in getattr(steps, "named_transformers_", {None: steps}).values()
+        if hasattr(step, "categories_") and hasattr(step, "feature_names_in_")
+        for name, categories in zip(step.feature_names_in_, step.categories_, strict=True)
+    }
+
+
+def _as_type(column: pd.Series, dtype: str) -> pd.Series:
+    if dtype.startswith("float"):
+        return as_numbers(column).astype(dtype)
+    if dtype.startswith("datetime") and "," not in dtype:  # it had no time zone
+        return column.dt.tz_localize(None)
+    return column.astype("category") if dtype == "category" else column
+
+
+@contextlib.contextmanager
+def _blaming_the_data() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise InputError(f"the model cannot take this data: {one_line(error)}") from error
 
 
 def load_model(run: Any, *, trust: Collection[str] = ()) -> SavedModel:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness import metrics
+from harness.data.cells import MISSING, NAMES
 from harness.data.columns import as_labels, as_numbers, kind_of
 from harness.errors import InputError, unknown
 
@@ -26,7 +27,8 @@ class Target:
     classes: list[Any] | None
 
     @classmethod
-    def of(cls, column: pd.Series, metric: str | None) -> "Target":
+    def of(cls, column: pd.Series, metric: str | None, declared: str | None = None) -> "Target":
+        """`declared` is the kind that the user gave the column."""
         name, kind, present = str(column.name), kind_of(column), column.dropna()
         if metric not in (None, *REGRESSION, *CLASSIFICATION):
             raise InputError(unknown("metric", metric, REGRESSION + CLASSIFICATION))
@@ -39,7 +41,8 @@ class Target:
             raise InputError(f"the target {name!r} {only}: {cause} leaves nothing to predict")
         if metric in REGRESSION and kind != "number":
             raise InputError(f"{metric} needs a target of numbers, and {name!r} holds text")
-        if metric in REGRESSION or (metric is None and kind == "number" and distinct > 2):
+        is_quantity = kind == "number" and (distinct > 2 or declared == "number")
+        if metric in REGRESSION or (metric is None and is_quantity):
             return cls(name, metric or "rmse", None)
         if distinct > MAX_CLASSES:
             raise InputError(f"{name!r} has {distinct:,} classes, over the limit of {MAX_CLASSES}")
@@ -69,12 +72,14 @@ class Target:
         kind = "Binary" if count == 2 else f"Multi-class ({count} classes)"
         line = f"{kind} classification of {self.name!r}, scored by {self.metric}."
         rare = f" The rarest class is {rarest:.1%} of the rows."
+        if marks := [each for each in self.classes if str(each).lower() in MISSING + NAMES]:
+            line += f" {marks[0]!r} is a class; if it means missing, leave those cells empty."
         return line + rare if rarest < IMBALANCED_SHARE else line
 
 
 def _classes(column: pd.Series) -> list[Any]:
     """Each class that has enough rows, in its most common spelling, in order."""
-    spellings = column.groupby(as_labels(column).to_numpy())
+    spellings = column.astype(object).groupby(as_labels(column).to_numpy())
     sizes = spellings.size()
     classes = spellings.agg(lambda rows: rows.mode().iloc[0])[sizes >= MIN_CLASS_ROWS].tolist()
     if len(classes) < 2:

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from harness import metrics
+from harness.data.columns import Names, split_names
 from harness.data.validation import Holdout, KFold, TimeFolds, Validation
 from harness.definition.task import Task, task
 from harness.errors import InputError, unknown
 from harness.estimators.encoding import TableEncoder
 from harness.estimators.monotone import response_curves
 from harness.tables.families import FAMILIES, GRACE_PERIOD, MAX_STEPS, NETWORKS, Trainer, space_of
-from harness.tables.profile import Names, Profile, profile_table, split_names
+from harness.tables.profile import Profile, profile_table
 
 HOLDOUT_ROWS = 15_000
 TRIALS = 40
@@ -28,6 +29,8 @@ def task_and_profile(name: str, models: Names = None, **arguments: Any) -> tuple
 
     shared: dict[str, Any] = {"kinds": profile.kinds, "mean_target": True, "words": TOPICS}
     shared["classifier"] = bool(goal.classes)
+    mixed = [name for name, kind in profile.kinds.items() if kind == "mixed"]
+    shared["decimals"] = {name: profile.formats[name].decimal or "." for name in mixed}
     dense = TableEncoder(max_categories=MAX_CATEGORIES["dense"], **shared)
     for_trees = TableEncoder(max_categories=MAX_CATEGORIES["boosting"], scale=False, **shared)
     define = task(
