@@ -26,7 +26,8 @@ BELOW_ONE = math.nextafter(1, 0)
 # A proposal costs time for each trial in the study. So a study that has this many starts
 # again with only the best, the latest, and the latest of those that are still running.
 MAX_STUDY = 500
-BEST_KEPT, LATEST_KEPT, RUNNING_KEPT = 50, 250, 50
+# Optuna counts at most 25 trials as good. More of the best would crowd the bad ones it steers from.
+BEST_KEPT, LATEST_KEPT, RUNNING_KEPT = 25, 275, 50
 # Random draws for a new configuration, before what is left of a finite space is gone through.
 MAX_DRAWS = 20
 
