@@ -94,9 +94,17 @@ def test_quantized_uniform_gives_its_bounds_a_full_share():
         (tune.choice([]), "x: values must be a list with at least one"),
         (tune.sample_from(lambda _: 1), "x: tune.sample_from is not supported"),
         ([tune.uniform(0, 1)], "x: a list cannot hold domains"),
+        ([1, {"rate": stats.uniform()}], "x: a list cannot hold domains or distributions"),
+        ({stats.uniform()}, "x: a list cannot hold domains or distributions"),
+        (Choice([0.1, stats.uniform()]), "x: a choice cannot hold domains or distributions"),
+        (Choice([{"rate": Float(0, 1)}]), "x: a choice cannot hold"),
+        (tune.choice([{"rate": stats.uniform()}]), "x: a choice cannot hold"),
+        (tune.grid_search([stats.uniform()]), "x: a grid_search cannot hold"),
+        (stats.loguniform, "x: the distribution gives no value"),
+        (stats.loguniform(0, 1), "x: the distribution gives NaN"),
     ],
 )
-def test_bad_tune_domains_are_named(entry, message):
+def test_bad_domains_are_named(entry, message):
     with pytest.raises(InputError, match=message):
         build_space({"x": entry})
 
@@ -128,3 +136,34 @@ def test_scipy_distributions():
         dict.fromkeys([2, 3, 4], 1 / 3)
     )
     assert to_parameter(stats.loguniform(1, 100)).domain.at(0.5) == pytest.approx(10)
+
+
+class Powers:
+    def rvs(self, random_state):
+        return 2 ** random_state.randint(1, 4)
+
+
+@pytest.mark.parametrize(
+    ("distribution", "mean"),
+    [
+        (stats.uniform(2, 2), 3),
+        (stats.Normal(mu=3, sigma=0.5), 3),
+        (stats.Binomial(n=4, p=0.75), 3),
+        (stats.expon, 1),
+        (stats.rv_histogram(([1, 1], [0, 1, 2])), 1),
+        (stats.multivariate_normal([3, 3]), 3),
+        (Powers(), 14 / 3),
+    ],
+)
+def test_a_nested_distribution_is_searched(distribution, mean):
+    space = build_space({"model": {"optimizer": {"rate": distribution}}})
+    drawn = [space.config(space.at([p]))["model"]["optimizer"]["rate"] for p in EVEN[::24]]
+    assert np.mean(drawn) == pytest.approx(mean, rel=0.06) and np.std(drawn) > 0.4
+
+
+def test_a_distribution_over_listed_values_gives_only_those():
+    listed = stats.rv_discrete(values=([0.5, 2, 7, 100], [0.25, 0.25, 0, 0.5]))
+    for distribution in (listed, listed()):
+        domain = to_parameter(distribution).domain
+        assert values(domain) == [0.5, 2, 100]
+        assert Counter(map(domain.at, EVEN[::30])) == {0.5: 100, 2: 100, 100: 200}

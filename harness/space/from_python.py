@@ -1,11 +1,11 @@
 """Spaces from dicts of Ray Tune domains, SciPy distributions, harness domains and constants."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from harness.errors import InputError
-from harness.space.borrowed import Distribution, Normal, Rounded
+from harness.space.borrowed import Normal, Rounded, from_scipy, is_distribution
 from harness.space.domains import Choice, Domain, Float, Grid, Integer
 from harness.space.space import Parameter, Space, condition
 
@@ -36,18 +36,28 @@ def to_parameter(entry: Any) -> Parameter:
     if isinstance(entry, Parameter):
         return entry
     if isinstance(entry, Domain):
-        return Parameter(entry)
+        return Parameter(_choice(entry.values) if type(entry) is Choice else entry)
     if _is_grid(entry):
         if _is_searched(values := list(entry["grid_search"])):
-            raise InputError("a grid_search cannot hold domains; use harness.when")
+            raise InputError("a grid_search cannot hold domains or distributions; use harness.when")
         return Parameter(Grid(values))
     if _is_tune_domain(entry):
         return Parameter(_from_tune(entry))
-    if hasattr(entry, "ppf") and hasattr(entry, "dist"):
-        return Parameter(Distribution(entry))
-    if isinstance(entry, list | tuple) and any(map(_is_searched, entry)):
-        raise InputError("a list cannot hold domains; give each its own name, or nest a dict")
+    if is_distribution(entry):
+        return Parameter(from_scipy(entry))
+    if _is_searched(entry):
+        holder = "dict" if isinstance(entry, Mapping) else "list"
+        raise InputError(
+            f"a {holder} cannot hold domains or distributions here; "
+            "give each its own name, or nest a dict in the space"
+        )
     return Parameter(Choice([entry]))
+
+
+def _choice(values: Sequence[Any]) -> Choice:
+    if any(map(_is_searched, values)):
+        raise InputError("a choice cannot hold domains or distributions; use harness.when")
+    return Choice(values)
 
 
 def _leaves(entries: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -64,7 +74,9 @@ def _is_searched(entry: Any) -> bool:
         return True
     if isinstance(entry, Mapping):
         return any(map(_is_searched, entry.values()))
-    return isinstance(entry, list | tuple) and any(map(_is_searched, entry))
+    if isinstance(entry, list | tuple | set | frozenset):
+        return any(map(_is_searched, entry))
+    return is_distribution(entry)
 
 
 def _is_grid(entry: Any) -> bool:
@@ -80,9 +92,7 @@ def _from_tune(domain: Any) -> Domain:
     from ray.tune.search import sample
 
     if isinstance(domain, sample.Categorical):
-        if _is_searched(domain.categories):
-            raise InputError("a choice cannot hold domains; use harness.when")
-        return Choice(domain.categories)
+        return _choice(domain.categories)
     if not isinstance(domain, sample.Float | sample.Integer):
         raise InputError("tune.sample_from is not supported; use harness.when for conditions")
 
