@@ -1,33 +1,26 @@
+import os
+import warnings
+
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.base import clone
+from sklearn.callback import ScoringMonitor
 from sklearn.datasets import load_iris, make_regression
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
-from sklearn.exceptions import FitFailedWarning
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, RandomizedSearchCV
+from sklearn.neighbors import KernelDensity
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import harness
-from harness.adapters.staging import fit_in_stages
 
 X, Y = make_regression(200, 4, noise=5, random_state=0)
+ROWS = np.arange(200)
 IRIS = load_iris(return_X_y=True)
-
-
-@pytest.mark.parametrize(
-    "ensemble",
-    [RandomForestRegressor(20, random_state=0), HistGradientBoostingRegressor(max_iter=20)],
-)
-def test_a_fit_in_stages_ends_as_a_plain_fit_does(ensemble):
-    pipeline = make_pipeline(StandardScaler(), ensemble)
-    stages = [fitted.predict(X) for fitted in fit_in_stages(clone(pipeline), X, Y)]
-    assert len(stages) == 9 and not np.allclose(stages[0], stages[-1])
-    assert stages[-1] == pytest.approx(pipeline.fit(X, Y).predict(X))
 
 
 def assert_same_search(ours, theirs):
@@ -70,6 +63,55 @@ def test_search_cv_with_asha_stops_poor_ensembles(shared_ray, tmp_path):
     assert board.loc[[1, 2], ["status", "steps"]].to_numpy().tolist() == [["pruned", 1]] * 2
     assert search.cv_results_["rank_test_score"].tolist() == board["rank"].sort_index().tolist()
     assert search.best_score_ == pytest.approx(GridSearchCV(forest, grid).fit(X, Y).best_score_)
+
+
+def test_asha_compares_an_ensemble_only_with_its_own_kind(shared_ray, tmp_path):
+    pipeline = Pipeline([("last", Ridge())])
+    slow = GradientBoostingRegressor(n_estimators=48, random_state=0)
+    grid = {"last": [slow, RandomForestRegressor(16, random_state=0), Ridge(), Ridge(2), Ridge(3)]}
+    ours = harness.SearchCV(pipeline, grid, scheduler="asha", cv=2, n_jobs=1, out=tmp_path)
+    assert_same_search(ours.fit(X, Y), GridSearchCV(pipeline, grid, cv=2).fit(X, Y))
+    assert sorted(harness.leaderboard(tmp_path)["steps"]) == [1, 1, 1, 16, 16]
+
+
+class Fragile(Ridge):
+    def fit(self, x, y):
+        if self.alpha == 2:
+            os._exit(1)
+        if self.alpha == 3:
+            warnings.warn("it did not settle", ConvergenceWarning, stacklevel=1)
+        return super().fit(x, y)
+
+
+def test_a_fit_that_kills_its_worker_gets_the_error_score(shared_ray):
+    search = harness.SearchCV(Fragile(), {"alpha": [1, 2]}, cv=[(ROWS[50:], ROWS[:50])])
+    with pytest.warns(FitFailedWarning, match="its worker died"):
+        search.set_params(error_score=-7, scoring=["r2"], refit="r2").fit(X, Y)
+    assert search.cv_results_["mean_test_r2"].tolist() == [pytest.approx(1, abs=0.1), -7]
+
+
+def test_the_workers_warnings_and_errors_reach_the_caller(shared_ray):
+    with pytest.warns(ConvergenceWarning, match="it did not settle"):
+        harness.SearchCV(Fragile(), {"alpha": [3]}, refit=False).fit(X, Y)
+    with pytest.raises(ValueError, match="Invalid parameter 'alfa'"):
+        harness.SearchCV(Ridge(), {"alfa": [1]}).fit(X, Y)
+    with pytest.raises(ValueError, match="'alpha' parameter of Ridge"):
+        harness.SearchCV(Ridge(), {"alpha": [1, -1]}, error_score="raise").fit(X, Y)
+
+
+def test_search_cv_needs_no_labels_and_leaves_the_refit_its_own_jobs(shared_ray):
+    folds = KFold(2).split(X)  # a generator, which cannot be sent to a worker
+    ours = harness.SearchCV(KernelDensity(), {"bandwidth": [0.2, 1]}, cv=folds).fit(X)
+    assert_same_search(ours, GridSearchCV(KernelDensity(), {"bandwidth": [0.2, 1]}, cv=2).fit(X))
+    forest = RandomForestRegressor(3, n_jobs=2, random_state=0)
+    search = harness.SearchCV(forest, {"max_depth": [2]}, cv=2).fit(X, Y)
+    assert search.predict(X) == pytest.approx(forest.set_params(max_depth=2).fit(X, Y).predict(X))
+
+
+def test_search_cv_refuses_callbacks_by_name():
+    search = harness.SearchCV(Ridge(), {"alpha": [1]}).set_callbacks(ScoringMonitor(scoring="r2"))
+    with pytest.raises(harness.InputError, match="set_callbacks"):
+        search.fit(X, Y)
 
 
 def test_a_huge_grid_is_refused_at_once():

@@ -1,22 +1,42 @@
 """A scikit-learn estimator or pipeline, with a grid or SciPy distributions."""
 
+import contextlib
+import copy
+import functools
+import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from sklearn.base import clone, is_classifier
-from sklearn.metrics import get_scorer, get_scorer_names
-from sklearn.model_selection import ParameterGrid
+from sklearn import config_context, get_config
+from sklearn.base import is_classifier
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+from sklearn.utils import get_tags
 
-from harness.adapters.staging import STAGES, fit_in_stages, size_parameter
-from harness.data.validation import KFold
+from harness.adapters.estimator_scorer import EstimatorScorer, name_of_own_score
+from harness.adapters.estimator_task import EstimatorTask, unseeded
+from harness.adapters.grids import Grid, candidates_of, configured, listed, one_of
+from harness.adapters.saveable import drop_metadata_requests, keep_output_format
+from harness.adapters.splitters import validation_of
+from harness.adapters.staging import fit_in_stages
+from harness.data.dataset import Dataset
 from harness.definition.config import Config
-from harness.definition.plan import MAX_TRIALS
+from harness.definition.plan import DEFAULT_TRIALS
 from harness.definition.task import Task, task
-from harness.errors import InputError, unknown
+from harness.errors import InputError, Unsupported
+from harness.search.random import random_search
+from harness.space.borrowed import is_distribution
 from harness.space.domains import Choice
+from harness.space.from_python import build_space
 
-Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+# With ASHA a step is a ninth of an ensemble, which is judged at steps 1 and 3.
+STEPS = 9
+# So many candidates are looked at before the run, to refuse early and to name the metric.
+PREVIEWED = 100
+ONLY_IN_SEARCH_CV = (
+    *("sample_weight", "fit_params", "error_score", "return_train_score"),
+    *("n_jobs", "n_iter", "random_state", "groups"),
+)
 
 
 def from_sklearn(
@@ -24,80 +44,132 @@ def from_sklearn(
     params: Grid,
     *,
     data: Callable[[], Any],
-    scoring: str | None = None,
+    scoring: Any = None,
+    refit: str | None = None,
+    cv: Any = None,
     **options: Any,
 ) -> Task:
     """A task that searches `params`: a list of values or a distribution for each parameter.
 
-    `scoring` is one of scikit-learn's names. `options` are those of `harness.task`.
+    `params` may also be a list of such dicts. `scoring` and `cv` are as in `GridSearchCV`, but
+    the default folds are shuffled. With several metrics, `refit` names the one to rank by.
+    `options` are those of `harness.task`.
     """
-    scoring = scoring or ("accuracy" if is_classifier(estimator) else "r2")
-    if scoring not in get_scorer_names():
-        raise InputError(unknown("scoring", scoring, get_scorer_names()))
-    staged = size_parameter(estimator) is not None
+    _refuse_unsupported_options(scoring, refit, cv, options)
+    settings: dict[str, Any] = {}  # those of `sklearn.set_config` when the run starts
+    try:
+        searched = _search_options(params, options)
+        scorer = EstimatorScorer(scoring, refit, settings)
+        validation = validation_of(cv, is_classifier(estimator))
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from None
+    models = list(_previewed(estimator, searched))
+    for model in models:
+        _refuse_unsupported_model(model)
+    factor = options.get("reduction_factor", Task.reduction_factor)
+
+    @functools.wraps(data)
+    def load(**loader_options: Any) -> Any:
+        loaded = data(**loader_options)
+        settings.update(get_config())
+        _refuse_unsupported_data(loaded)
+        return loaded
 
     def trainable(config: Config, split: Any) -> Iterator[dict[str, Any]]:
         model = configured(estimator, config)
-        unseeded = (
-            k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
+        _refuse_unsupported_model(model)
+        model.set_params(**dict.fromkeys(unseeded(model), config.seed))
+        keep_output_format(model, settings.get("transform_output", "default"))
+        # An estimator may write to its input, and all trials share a split's rows.
+        rows = copy.deepcopy((split.x_train, split.y_train))
+
+        def fit() -> None:
+            with config_context(**settings):
+                model.fit(*rows)
+            if split.refit:
+                drop_metadata_requests(model)
+
+        steps = 1 if split.refit else config.last_step or 1
+        for _, finished in fit_in_stages(model, fit, steps, factor):
+            yield {"model": model, "done": finished}
+
+    if "scorer" not in options:
+        extra = options.get("extra_scorer")
+        options = options | {"scorer": scorer}
+        if refit or extra:
+            options["extra_scorer"] = functools.partial(scorer.other_scores, extra)
+    defaults = {"name": type(estimator).__name__, "validation": validation, "refit_on": "all"}
+    options = {**defaults, **searched, **options}
+    metric = refit or _metric_name(scoring, models)
+    define = task(metric=metric, mode="max", data=load if callable(data) else data, **options)
+    return EstimatorTask(
+        **vars(define(trainable)),
+        estimator=estimator,
+        stages=STEPS,
+        infers_determinism="deterministic" not in options,
+    )
+
+
+def _search_options(params: Grid, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The task's options that say which candidates to try."""
+    grids = [params] if isinstance(params, Mapping) else list(params)
+    ParameterGrid([{k: v for k, v in grid.items() if not is_distribution(v)} for grid in grids])
+    is_finite = not any(is_distribution(values) for grid in grids for values in grid.values())
+    if len(grids) != 1:
+        draws = ParameterSampler(grids, options.get("trials") or DEFAULT_TRIALS, random_state=0)
+        return listed(candidates_of(grids) if is_finite else list(draws))
+    space = {k: v if is_distribution(v) else one_of(v) for k, v in grids[0].items()}
+    if is_finite and options.get("scheduler") == "asha":
+        # The whole grid, in an order that ASHA can prune: not one that gets better as it goes.
+        size = math.prod(Choice(list(values)).size for values in grids[0].values())
+        return {"space": space, "search": "random", "trials": size}
+    return {"space": space, "search": "grid" if is_finite else "random"}
+
+
+def _previewed(estimator: Any, searched: Mapping[str, Any]) -> Iterator[Any]:
+    """The unfitted models of some candidates. One that cannot be made fails later, as a trial."""
+    candidates = searched.get("configs") or random_search(build_space(searched["space"]), seed=0)
+    for candidate in itertools.islice(candidates, PREVIEWED):
+        with contextlib.suppress(ValueError, AttributeError):
+            yield configured(estimator, candidate)
+
+
+def _metric_name(scoring: Any, models: list[Any]) -> str:
+    if scoring is not None:
+        return scoring if isinstance(scoring, str) else "score"
+    names = set(map(name_of_own_score, models))
+    return (names.pop() if len(names) == 1 else None) or "score"
+
+
+def _refuse_unsupported_options(
+    scoring: Any, refit: Any, cv: Any, options: Mapping[str, Any]
+) -> None:
+    for name in options:
+        if name in ONLY_IN_SEARCH_CV or name.endswith("__sample_weight"):
+            raise Unsupported(f"from_sklearn does not support {name}=; use harness.SearchCV")
+    if refit is not None and (not isinstance(refit, str) or isinstance(scoring, str | None)):
+        raise Unsupported(
+            "from_sklearn supports refit= only as the name of one of several metrics in scoring=; "
+            "for a callable, use harness.SearchCV"
         )
-        model.set_params(**dict.fromkeys(unseeded, config.seed))
-        for fitted in fit_in_stages(model, split.x_train, split.y_train):
-            yield {"model": fitted}
-
-    is_random = any(name.endswith("random_state") for name in estimator.get_params())
-    is_finite = all(not hasattr(v, "rvs") for grid in _grids(params) for v in grid.values())
-    defaults: dict[str, Any] = {
-        "name": type(estimator).__name__,
-        "validation": KFold(5, stratify=is_classifier(estimator)),
-        "max_steps": STAGES if staged else 1,
-        "deterministic": not is_random,
-        "scorer": _scorer_of_predictions(scoring),
-    }
-    if isinstance(params, Mapping):
-        space = {k: v if hasattr(v, "rvs") else Choice(list(v)) for k, v in params.items()}
-        defaults |= {"space": space, "search": "grid" if is_finite else "random"}
-        if is_finite and staged:
-            # The whole grid, in an order that ASHA can prune: not one that gets better as it goes.
-            defaults |= {
-                "search": "random",
-                "trials": math.prod(each.size for each in space.values()),
-            }
-    else:
-        defaults |= listed(candidates_of(params))
-    return task(metric=scoring, mode="max", data=data, **defaults | options)(trainable)
+    if cv is not None and "validation" in options:
+        raise InputError("cv= and validation= both choose the folds; pass one of them")
 
 
-def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
-    return clone(estimator).set_params(**clone(dict(params), safe=False))
+def _refuse_unsupported_model(model: Any) -> None:
+    if hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.pairwise:
+        raise Unsupported(
+            "from_sklearn does not support a precomputed kernel or distance matrix, "
+            "whose columns would hold the test rows; use harness.SearchCV"
+        )
+    if not hasattr(model, "predict"):
+        raise Unsupported(
+            f"from_sklearn does not support {model!r:.200}, which has no predict method; "
+            "use harness.SearchCV"
+        )
 
 
-def candidates_of(grid: Grid) -> list[dict[str, Any]]:
-    points = ParameterGrid(grid)
-    if (count := points.__len__()) > MAX_TRIALS:
-        raise InputError(f"the grid has {count:,} points, over the limit of {MAX_TRIALS:,}")
-    return list(points)
-
-
-def listed(candidates: list[dict[str, Any]]) -> dict[str, Any]:
-    """The options of a task that tries exactly these."""
-    names = dict.fromkeys(name for candidate in candidates for name in candidate)
-    values = {name: Choice([each[name] for each in candidates if name in each]) for name in names}
-    space = {name: Choice(list(map(c.nth, range(c.size)))) for name, c in values.items()}
-    return {"space": space, "configs": candidates}
-
-
-def _grids(params: Grid) -> Sequence[Mapping[str, Any]]:
-    return [params] if isinstance(params, Mapping) else params
-
-
-def _scorer_of_predictions(scoring: str) -> Callable[[Any, Any], float]:
-    """scikit-learn's scorers take a model. Resampling the test rows needs one of predictions."""
-    named = get_scorer(scoring)
-    function, sign, options = named._score_func, named._sign, named._kwargs
-
-    def scorer(actual: Any, predicted: Any) -> float:
-        return sign * function(actual, predicted, **options)
-
-    scorer.needs_probabilities = named._response_method != "predict"  # type: ignore[attr-defined]
-    return scorer
+def _refuse_unsupported_data(loaded: Any) -> None:
+    is_pair = isinstance(loaded, tuple) and len(loaded) == 2
+    if (is_pair and loaded[1] is None) or (isinstance(loaded, Dataset) and loaded.y is None):
+        raise Unsupported("from_sklearn does not support y=None; use harness.SearchCV")

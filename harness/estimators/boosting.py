@@ -30,7 +30,6 @@ def train_boosting(
         learning_rate=config["shrinkage"],
         monotonic_cst=list(split.indicator(monotonicity)) if monotonicity else None,
         early_stopping=False,
-        warm_start=True,
         random_state=config.seed,
         **{name: config[name] for name in SETTINGS if name in config},
     )
@@ -45,7 +44,8 @@ def train_boosting(
         goal = max(1, done) * GROWTH
         if config.last_step:
             goal = config.last_step if split.refit else min(goal, config.last_step)
-        model.set_params(max_iter=goal * trees_per_step).fit(split.x_train, split.y_train)
+        model.set_params(max_iter=goal * trees_per_step, warm_start=True)
+        model.fit(split.x_train, split.y_train).set_params(warm_start=False)
         staged = (model.staged_predict_proba if classifier else model.staged_predict)(split.x_val)
         at_steps = itertools.islice(staged, (done + 1) * trees_per_step - 1, None, trees_per_step)
         for step, predicted in enumerate(at_steps, start=done + 1):
