@@ -1,4 +1,3 @@
-import contextlib
 from pathlib import Path
 
 import pytest
@@ -65,15 +64,11 @@ def test_what_cannot_be_honoured_is_refused_before_the_run(function, options, me
         make_plan(as_task(function, **options))
 
 
-def test_a_checkpoint_is_dropped_only_when_asked_to(sweep, tmp_path):
+def test_a_checkpoint_is_accepted(sweep, tmp_path):
     def saving(config):
-        checkpoint = tune.Checkpoint.from_directory(tmp_path) if config["x"] == 2 else None
-        with contextlib.suppress(Exception):
-            tune.report({"loss": config["x"]}, checkpoint=checkpoint)
+        tune.report({"loss": config["x"]}, checkpoint=tune.Checkpoint.from_directory(tmp_path))
 
-    with pytest.raises(harness.InputError, match=r"checkpoint.*discard_checkpoints=True"):
-        sweep(as_task(saving))
-    assert sweep(as_task(saving, discard_checkpoints=True)).count("completed") == 3
+    assert sweep(as_task(saving)).count("completed") == 3
 
 
 @pytest.mark.parametrize("place", ["shared", "named by trial", "trial folder", "never read"])

@@ -13,17 +13,8 @@ from harness.errors import InputError, Unsupported
 from harness.execution.worker.shared_files import TrialFiles
 
 
-def from_tune(
-    function: Callable[[Any], Any],
-    *,
-    metric: str,
-    discard_checkpoints: bool = False,
-    **options: Any,
-) -> Task:
-    """A task in which each `tune.report` is a step. `options` are those of `harness.task`.
-
-    Checkpoints cannot be kept, so reporting one ends the run unless `discard_checkpoints` is set.
-    """
+def from_tune(function: Callable[[Any], Any], *, metric: str, **options: Any) -> Task:
+    """A task in which each `tune.report` is a step. `options` are those of `harness.task`."""
     _check_supported(function, options)
     writers = Counter[Path]()
 
@@ -32,12 +23,7 @@ def from_tune(
 
         files = TrialFiles(writers)
 
-        def checked(metrics: Any, checkpoint: Any = None) -> Any:
-            if checkpoint is not None and not discard_checkpoints:
-                raise Unsupported(
-                    "from_tune cannot keep the checkpoint that tune.report was given; to search "
-                    "without keeping any, pass discard_checkpoints=True"
-                )
+        def checked(metrics: Any) -> Any:
             if files.shared:
                 raise Unsupported(
                     f"several trials write and read back {str(files.shared)!r}, and from_tune has "
@@ -53,7 +39,7 @@ def from_tune(
         steps: Any = as_steps(call)
         try:
             while True:
-                yield checked(*next(steps))
+                yield checked(next(steps))
         except StopIteration as end:
             return checked(end.value)
         finally:

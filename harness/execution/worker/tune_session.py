@@ -12,7 +12,7 @@ from ray.tune.utils import flatten_dict
 
 from harness.errors import InputError, Unsupported
 
-Report = Callable[[tuple[dict[str, Any], Any]], None]  # takes metrics and their checkpoint
+Report = Callable[[dict[str, Any]], None]
 
 
 class TuneSession:
@@ -34,14 +34,14 @@ class TuneSession:
             return self._metrics(result)
         for output in result:
             if metrics := self._metrics(output):
-                self._send(metrics, None)
+                self._send(metrics)
         return None
 
     def report(self, metrics: dict[str, Any], checkpoint: Any = None) -> None:
         if not isinstance(metrics, dict):
             raise InputError(f"tune.report takes a dict of metrics, not {metrics!r:.80}")
         self._has_reported = True
-        self._send(flatten_dict(metrics), checkpoint)
+        self._send(flatten_dict(metrics))
 
     @property
     def trial_dir(self) -> str:
@@ -72,9 +72,9 @@ class TuneSession:
             )
         return None
 
-    def _send(self, metrics: dict[str, Any], checkpoint: Any) -> None:
+    def _send(self, metrics: dict[str, Any]) -> None:
         try:
-            self._report((metrics, checkpoint))
+            self._report(metrics)
         finally:
             self._install()  # another trial may have run in between
 
