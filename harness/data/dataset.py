@@ -49,13 +49,14 @@ class Dataset:
                     raise InputError(f"{first} has {rows} rows, but {second} has {others}")
 
     def _pack_nested_tables(self) -> None:
-        """A list of arrays may also be a list of rows, which it stays if it has that length."""
+        """Pack each dict, and each list of arrays that is not a list of rows."""
         for pair in (("x", "y"), ("x_test", "y_test")):
-            tables = [getattr(self, name) for name in pair]
-            if len(set(map(count_rows, tables))) == 1 and not isinstance(tables[0], Mapping):
-                continue
-            for name, table in zip(pair, tables, strict=True):
-                object.__setattr__(self, name, structured.pack(table))
+            x, y = (getattr(self, name) for name in pair)
+            has_dict = isinstance(x, Mapping) or isinstance(y, Mapping)
+            are_parts = count_rows(_first_part(x)) == count_rows(_first_part(y))
+            if has_dict or (are_parts and count_rows(x) != count_rows(y)):
+                for name in pair:
+                    object.__setattr__(self, name, structured.pack(getattr(self, name)))
 
     @property
     def rows(self) -> int:
@@ -148,6 +149,10 @@ def transform(fitted: Any, x: Any) -> Any:
         # Held-out rows are bound to have some, and the encoder was told how to treat them.
         warnings.filterwarnings("ignore", "Found unknown categories")
         return x if fitted is None else fitted.transform(x)
+
+
+def _first_part(table: Any) -> Any:
+    return table[0] if isinstance(table, list | tuple) and structured.is_nested(table) else table
 
 
 def _hashable_parts(table: Any) -> list[np.ndarray]:

@@ -93,7 +93,7 @@ def crossentropy_kind(loss: Any) -> str | None:
     if isinstance(loss, dict):
         is_function = loss.get("class_name") == "function"
         loss = loss.get("config" if is_function else "class_name")
-    name = str(loss).lower()
+    name = "binary_crossentropy" if str(loss).lower() == "bce" else str(loss).lower()
     kinds = (kind for kind in ("binary", "categorical") if kind in name and "crossentropy" in name)
     return next(kinds, None)
 
