@@ -14,6 +14,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import OneHotEncoder
 
 import harness
+from harness.data.formats import attached_formats
+from harness.data.reading import read_like_training
 
 FORMAT_1 = Path(__file__).parent / "fixtures/format-1-table"
 ROWS = 150
@@ -105,6 +107,12 @@ def test_any_rows_in_any_order_and_format_predict_as_in_the_whole_file(
     assert model.apply(features) == pytest.approx(whole[rows].to_numpy(), abs=1e-3)
 
 
+def test_money_is_thousands_also_if_training_had_only_small_amounts(write):
+    formats = attached_formats(harness.read_table(write("t.csv", "cost,rate\n€950,0.5\n")))
+    rows, _ = read_like_training(write("new.csv", "cost,rate\n€4.473,1.234\n"), formats, formats)
+    assert rows.iloc[0].tolist() == [4473, 1.234]
+
+
 def test_the_model_as_an_object_reads_text_the_same(model, whole):
     assert model.predict(TEXT[:3]) == pytest.approx(whole[:3].to_numpy(), abs=1e-3)
 
@@ -115,7 +123,10 @@ def test_ids_are_copied_as_written_and_unseen_categories_are_counted(cli, folder
     table = pd.read_csv(io.StringIO(done.stdout), dtype="str", keep_default_na=False)
     assert list(table) == ["id", "area", "prediction"]
     assert table[["id", "area"]].equals(TEXT[["id", "area"]][:7])
-    assert done.stderr == "'region' has an unseen category in 2 of 7 rows: 'Mars', 'mars'\n"
+    assert done.stderr.splitlines() == [
+        "1 of 7 rows have no value for any feature",
+        "'region' has an unseen category in 2 of 7 rows: 'Mars', 'mars'",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -144,13 +155,14 @@ def test_a_file_that_contradicts_training_needs_an_option(folder, change, option
     [
         ({"area": "big"}, {}, "column 'area', row 0: 'big' is not a number"),
         ({"day": "soon"}, {}, "column 'day', row 0: 'soon' is not a date"),
+        ({"id": ["a", "b", "Total"], "area": [1, 2, 3]}, {}, "row 2 holds totals"),
         ({}, {"include": "idd"}, "did you mean 'id'"),
         ({"prediction": 1}, {"include": "prediction"}, "the output has such a column"),
     ],
 )
 def test_bad_rows_are_named(folder, change, options, message):
     with pytest.raises(harness.InputError, match=message):
-        harness.predict(folder / "run", TEXT[:2].assign(**change), **options)
+        harness.predict(folder / "run", TEXT[:3].assign(**change), **options)
 
 
 def test_a_task_of_ones_own_gets_its_columns_as_it_was_trained_on_them(sweep, write):

@@ -31,6 +31,7 @@ SAVED = {
     "clean": CLEAN,
     "mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
+    "NUL padding": CLEAN.replace("Red", "Red\0\0"),
     "title": "Sales, 2024\n\n" + CLEAN,
     "padded title and blank rows": "Sales,,,\n,,,\n" + CLEAN.replace("\n-", "\n\n,,,\n-") + "\n\n",
     "spaces and marks": CLEAN.replace("Red", " Red ")
@@ -91,6 +92,7 @@ def test_several_sheets_need_a_choice(tmp_path):
     with pytest.raises(InputError, match="sheets one, two; choose one with --sheet"):
         read_table(tmp_path / "t.xlsx")
     assert read_table(tmp_path / "t.xlsx", sheet="two")["two"].tolist() == [1.234]
+    assert list(read_table(tmp_path / "t.xlsx", target="Two")) == ["two"]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -162,16 +164,19 @@ def test_a_compressed_file_is_read_and_a_damaged_one_is_named(tmp_path, name):
         read_table(path)
 
 
-def test_arrow_and_nullable_types_become_plain_ones():
+def test_arrow_and_nullable_types_become_plain_ones(tmp_path):
     for backend in ("pyarrow", "numpy_nullable"):
         assert_expected(read_table(EXPECTED.convert_dtypes(dtype_backend=backend)))
     arrays = {
         "price": pa.array([Decimal("1234.5"), Decimal("-2.25"), None]),
         "when": pa.array(EXPECTED["when"].dt.date),
-        "kind": pa.array(["Red", "Blue", None]),
+        "kind": pa.array(["Red", "Blue", None]).dictionary_encode(),
         "note": pa.array(EXPECTED["note"].tolist(), pa.large_string()),
     }
-    assert_expected(read_table(pa.table(arrays).to_pandas(types_mapper=pd.ArrowDtype)))
+    frame = pa.table(arrays).to_pandas(types_mapper=pd.ArrowDtype).set_axis([7, 3, 4])
+    frame.to_parquet(tmp_path / "t.parquet")
+    for source in (frame, tmp_path / "t.parquet"):
+        assert_expected(read_table(source).astype({"kind": "str"}))
 
 
 @pytest.mark.parametrize(
@@ -204,13 +209,14 @@ def test_cells_are_read_as_they_were_meant(read, cells, values):
 )
 def test_a_time_is_the_one_that_is_written(read, cells):
     expected = pd.to_datetime(["2024-01-31 00:15", "2024-02-01 13:00"])
-    assert read("\n".join(["sale date", *cells]))["sale date"].tolist() == expected.tolist()
+    for name in ("sale date", "created"):
+        assert read("\n".join([name, *cells]))[name].tolist() == expected.tolist()
 
 
 def test_a_declared_kind_overrules_the_cells(read):
-    text = "sold,zip,n\n45322,10001,007\n45323,NULL,8\n"
+    text = "pay,zip,n\n45322,10001,007\n45323,NULL,8\n"
     assert read(text).iloc[0].tolist() == [45322, 10001, "007"]
-    table = read(text, kinds={"Sold": "date", "zip": "category", "n": "number"})
+    table = read(text, kinds={"Pay": "date", "zip": "category", "n": "number"})
     assert table.iloc[1].tolist() == [pd.Timestamp("2024-02-01"), "NULL", 8]
 
 

@@ -1,10 +1,10 @@
+import signal
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import harness
-from harness.commands import tune as tune_command
-from harness.estimators.encoding import TableEncoder
 from harness.tables.task import task_and_profile
 
 QUICK = {"trials": 5, "seeds": 2, "finalists": 1, "max_steps": 4}
@@ -177,7 +177,7 @@ def test_a_column_of_numbers_and_text_loses_neither():
     depth[3:7] = "K21", "K21", "300 - 450", "1.234"
     task, found = profile(mixed_table()[["size", "price"]].assign(depth=depth))
     assert any("'depth' holds numbers and text" in line for line in found.decisions)
-    encoder: TableEncoder = task.preprocess["boosting"].fit(found.dataset.x, found.dataset.y)
+    encoder = task.preprocess["boosting"].fit(found.dataset.x, found.dataset.y)
     rows = pd.DataFrame(encoder.transform(found.dataset.x), columns=encoder.get_feature_names_out())
     assert rows["depth: number"][2:7].fillna(-1).tolist() == [14.5, -1, -1, 375, 1234]
     assert rows["is__depth_k21"][2:7].tolist() == [0, 1, 1, 0, 0]
@@ -191,7 +191,7 @@ def coin_flips(rows, values, columns):
 
 @pytest.mark.parametrize(
     ("values", "columns", "times"),
-    [(10**6, 8, 2), (10**6, 8, 10), (10**6, 1, 3), (2, 10, 2), (10, 2, 2)],
+    [(10**6, 8, 2), (10**6, 8, 10), (10**6, 1, 3), (2, 10, 2), (2, 20, 8), (10, 2, 2)],
 )
 def test_copies_stay_together_however_many_they_are(values, columns, times):
     groups = profile(pd.concat([coin_flips(400, values, columns)] * times))[1].dataset.groups
@@ -210,7 +210,9 @@ def test_natural_repeats_are_not_grouped():
     table = coin_flips(3000, 6, 2)
     town = (4 * table["x0"] + 24 * table["x1"]).astype(int)
     places = pd.DataFrame({"town": town, "region": town // 6}).map("place {}".format)
-    for natural in (table, table.assign(price=town % 2), places.assign(price=town % 2)):
+    assert profile(table)[1].dataset.groups is None
+    for features in (table, places, pd.get_dummies(town, dtype=int)):
+        natural = features.assign(price=town % 2)
         assert profile(natural)[1].dataset.groups is None
 
 
@@ -223,9 +225,7 @@ def test_a_test_file_is_read_like_training_and_its_copies_leave_training():
     assert (data.rows, len(data.x_test)) == (290, 110)
 
 
-def test_the_time_budget_starts_before_the_table_is_read(monkeypatch):
-    budgets = []
-    monkeypatch.setattr(tune_command, "Budget", budgets.append)
-    with pytest.raises(harness.InputError, match="No such file"):
-        harness.tune("absent.csv", "price", time_budget=40)
-    assert budgets == [40]
+def test_the_time_budget_covers_reading_the_table(monkeypatch):
+    monkeypatch.setattr("harness.tables.profile.read_table", lambda *_, **__: signal.pause())
+    with pytest.raises(harness.RunFailed, match="budget of 1 s ran out while the table was read"):
+        harness.tune("slow.csv", "price", time_budget=1)

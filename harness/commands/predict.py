@@ -32,7 +32,7 @@ def predict(
     """A row of predictions for each record of `data`, after the columns named in `include`.
 
     `reading` holds `encoding`, `sheet`, and `decimal` or `dates` for a file that is written
-    differently from the training file. Categories that training never saw are counted on stderr.
+    differently from the training file. Unseen categories and empty rows are counted on stderr.
     """
     path = None if out is None else Path(out).expanduser()
     if path and path.suffix.lower() not in (".csv", ".parquet"):
@@ -46,6 +46,8 @@ def predict(
         if taken := [name for name in copies if name in table]:
             raise InputError(f"cannot include {taken[0]!r}, since the output has such a column")
         table = pd.concat([copies, table], axis=1)
+        if empty := rows.isna().all(axis=1).sum():
+            print(f"{empty:,} of {len(rows):,} rows have no value for any feature", file=sys.stderr)
         for name, values in model.unseen_categories(rows).items():
             print(printable(_describe_unseen(name, values, len(rows))), file=sys.stderr)
     elif include:

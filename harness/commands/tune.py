@@ -3,27 +3,24 @@
 import os
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from harness.commands.request import describe_request
-from harness.commands.sweep import start
-from harness.data.reading import TableSource
 from harness.definition.options import Options, is_dashboard, to_seconds
-from harness.definition.plan import make_plan
 from harness.errors import InputError, unknown
 from harness.protocol.budget import Budget
-from harness.results.run import Run
-from harness.tables.task import task_and_profile
+
+if TYPE_CHECKING:
+    from harness.data.reading import TableSource
+    from harness.results.run import Run
 
 DEFAULT_BUDGET = "5m"
 TABLE_OPTIONS = (
     *("test", "metric", "models", "increasing", "decreasing", "group", "time", "drop"),
-    "kinds",
-    *("encoding", "decimal", "dates", "sheet"),
+    *("kinds", "encoding", "decimal", "dates", "sheet"),
 )
 
 
-def tune(data: TableSource, target: str, **options: Any) -> Run:
+def tune(data: "TableSource", target: str, **options: Any) -> "Run":
     """`data` and `test` are files or DataFrames. `options` are those of `harness tune`."""
     known = [*TABLE_OPTIONS, *(field.name for field in fields(Options))]
     if strange := [name for name in options if name not in known]:
@@ -38,11 +35,18 @@ def tune(data: TableSource, target: str, **options: Any) -> Run:
     table |= {"data": data, "target": target, "name": name}
     chosen = Options.of({"time_budget": DEFAULT_BUDGET} | options)
     budget = Budget(to_seconds(chosen.time_budget))
-    task, profile = task_and_profile(**table)
+    # These take seconds to import, which the budget has to count.
+    from harness.commands.request import describe_request
+    from harness.commands.sweep import start
+    from harness.definition.plan import make_plan
+    from harness.tables.task import task_and_profile
+
+    with budget.enforced("while the table was read"):
+        task, profile = task_and_profile(**table)
+        plan = replace(make_plan(task, chosen), project=None)  # none of the user's code is in it
 
     for key in ("data", "test"):
         if isinstance(table.get(key), str | os.PathLike):
             table[key] = str(Path(table[key]).expanduser().resolve())
     facts: dict[str, Any] = {"decisions": profile.decisions, "warnings": profile.warnings}
-    plan = replace(make_plan(task, chosen), project=None)  # none of the user's code is in it
     return start(plan, budget, request=describe_request(table, chosen), **facts)

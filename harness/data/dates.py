@@ -29,11 +29,13 @@ CELLS_TO_GUESS_FROM = 5
 # A spreadsheet counts days from here. Five digits reach from 1927 to 2173.
 SERIAL_ORIGIN = pd.Timestamp("1899-12-30")
 SERIAL = r"^\d{5}(?:[.,]\d+)?$"
-LIKELY_SERIALS = (20_000, 60_000)
 DATE_NAME = re.compile(
     r"(?i:(^|[\W_])(date|datetime|timestamp|datum|fecha|dob|day|when)($|[\W_])|[ _](at|on)$)"
     r"|[a-z]Date|(?i:(birth|start|end|due|order)date)"
 )
+EVENT_NAME = re.compile(r"(?i)^(\w{3,}ed|sold|bought|paid|sent|seen|start|end|due|time|expiry)$")
+# The range in which a name makes numbers dates: 1954 to 2064, or for a vaguer name 2000 to 2034.
+LIKELY_SERIALS = {DATE_NAME: (20_000, 60_000), EVENT_NAME: (36_526, 49_000)}
 
 
 def count_dates(text: pa.Array) -> int:
@@ -85,9 +87,12 @@ def read_dates(
 
 def are_serials(name: str, numbers: np.ndarray) -> bool:
     """Whether a column of numbers holds dates that lost their format in a spreadsheet."""
-    if not DATE_NAME.search(name) or np.isnan(numbers).all():
-        return False
-    return LIKELY_SERIALS[0] <= np.nanmin(numbers) and np.nanmax(numbers) <= LIKELY_SERIALS[1]
+    return any(
+        pattern.search(name)
+        and not np.isnan(numbers).all()
+        and low <= np.nanmin(numbers) <= np.nanmax(numbers) <= high
+        for pattern, (low, high) in LIKELY_SERIALS.items()
+    )
 
 
 def from_serials(days: np.ndarray) -> np.ndarray:

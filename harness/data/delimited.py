@@ -70,7 +70,7 @@ def text_grid(path: Path, encoding: str | None, selection: Selection) -> Grid:
         if n in stored and (names[n] or selection.keep(name))
     }
     compact = MANY_CELLS <= records.count * len(names) > size / 6
-    return Grid(columns, records.count, records.row_number, delimiter, compact)
+    return Grid(columns, records.count, records.last_row, records.row_number, delimiter, compact)
 
 
 class _Records:
@@ -81,10 +81,14 @@ class _Records:
     ) -> None:
         self.file, self.delimiter, self.header = file, delimiter, header
         self.top, self.empty_rows = top, empty_rows
-        self.count = 0
+        self.count, self._last = 0, pa.record_batch([])
         self._ragged: list[int] = []  # their row numbers
         self._dropped: list[int] = []  # their positions among the rows that are not ragged
         self._misfit: Any = None
+
+    @property
+    def last_row(self) -> list[str]:
+        return [column[-1].as_py().strip() for column in self._last.columns]
 
     def row_number(self, position: int) -> int:
         for dropped in self._dropped:
@@ -95,7 +99,9 @@ class _Records:
         return number
 
     def batches(self, block: int) -> Iterator[pa.RecordBatch]:
-        yield from filter(len, map(self._data_rows, self._blocks(block)))
+        for batch in filter(len, map(self._data_rows, self._blocks(block))):
+            self._last = batch
+            yield batch
         if row := self._misfit:
             found = f"{row.actual_columns} fields where the header has {row.expected_columns}"
             raise InputError(f"row {row.number + self.top + 1} has {found}: {row.text!r:.80}")
@@ -171,7 +177,7 @@ class _Utf8Blocks(io.RawIOBase):
 
     def _fill(self, size: int) -> None:
         while len(self._bytes) < size and (more := self._file.read(READ)):
-            text = self._line_ends + more
+            text = self._line_ends + more.replace("\0", "")  # fixed-width exports pad with these
             lines = text.rstrip("\n")
             self._bytes += lines.encode()
             self._line_ends, self.ending = text[len(lines) :], lines[-1:] or self.ending
@@ -211,11 +217,11 @@ def _head(file: TextIO) -> str:
         lines.append(line)
         size, filled = size + len(line), filled + bool(line.strip())
     head = "".join(lines)
-    if "\0" in head:
+    if "\0" in head.partition("\n")[0]:
         raise _not_text("UTF-8", "utf-16")
     if not head.strip():
         raise InputError("the file is empty")
-    return head
+    return head.replace("\0", "")
 
 
 def _measure(texts: Iterable[str], delimiter: str, width: int) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """A table's cells as its source holds them, under their column names, and the limits on size."""
 
 import zipfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from harness.data.cells import Cells
-from harness.data.columns import check_names
+from harness.data.columns import check_names, name_key
 from harness.data.formats import Formats, attached_formats
-from harness.data.header import find_header
+from harness.data.header import count_names, find_header
 from harness.errors import InputError, one_line, unknown
 
 MAX_BYTES = 2 * 2**30
@@ -39,11 +39,13 @@ class Selection:
 class Grid:
     """Columns of text are `Cells`. Those that their source gave a type are Series.
 
+    `last_row` is the last row's text, in columns that were left out too.
     `compact` asks for the smallest types that lose nothing. `formats` came with a DataFrame.
     """
 
     columns: dict[str, Cells | pd.Series]
     rows: int
+    last_row: Sequence[str]
     row_number: Callable[[int], int] = int
     delimiter: str | None = None
     compact: bool = False
@@ -57,7 +59,12 @@ def frame_grid(table: pd.DataFrame, selection: Selection) -> Grid:
         for name, (_, column) in zip(names, table.items(), strict=True)
         if selection.keep(name)
     }
-    return Grid(columns, len(table), formats=attached_formats(table))
+    return Grid(
+        columns,
+        len(table),
+        _texts(table[-1:].to_numpy(object).ravel()),
+        formats=attached_formats(table),
+    )
 
 
 def parquet_grid(path: Path, selection: Selection) -> Grid:
@@ -65,16 +72,24 @@ def parquet_grid(path: Path, selection: Selection) -> Grid:
         metadata = pyarrow.parquet.read_metadata(path)
         check_shape(metadata.num_rows, metadata.num_columns)
         table = pyarrow.parquet.read_table(path)
-        # Whole numbers with gaps stay exact, and each column is freed as it is converted.
-        exact = {pa.int64(): pd.Int64Dtype()}.get
-        frame = table.to_pandas(types_mapper=exact, split_blocks=True, self_destruct=True)
+        # What pandas saved as its index is a column only for one who asks for it by name.
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        table = table.drop_columns(
+            [n for n in index if isinstance(n, str) and name_key(n) not in selection.expected]
+        )
+        frame = table.to_pandas(
+            types_mapper={pa.int64(): pd.Int64Dtype()}.get,  # so that ids with gaps stay exact
+            ignore_metadata=True,  # it can name types that pandas cannot make again
+            split_blocks=True,
+            self_destruct=True,
+        )
     except pa.ArrowException as error:
         raise InputError(f"not a Parquet file ({one_line(error)})") from None
     return frame_grid(frame, selection)
 
 
 def sheet_grid(path: Path, sheet: str | None, selection: Selection) -> Grid:
-    cells = _sheet_cells(path, sheet)
+    cells = _sheet_cells(path, sheet, selection.expected)
     check_shape(len(cells), len(cells[0]))
     head = [[str(_whole(cell)).strip() for cell in row] for row in cells[:HEAD_ROWS]]
     top = find_header(head, selection.expected)
@@ -97,7 +112,8 @@ def sheet_grid(path: Path, sheet: str | None, selection: Selection) -> Grid:
         for name, (_, values) in zip(names, columns, strict=True)
         if selection.keep(name)
     }
-    return Grid(kept, len(positions), lambda position: positions[position] + 1)
+    last_row = _texts(cells[positions[-1]]) if positions else []
+    return Grid(kept, len(positions), last_row, lambda position: positions[position] + 1)
 
 
 def column_names(header: Sequence[object]) -> list[str]:
@@ -120,7 +136,7 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def _sheet_cells(path: Path, sheet: str | None) -> list[list[Any]]:
+def _sheet_cells(path: Path, sheet: str | None, expected: Collection[str]) -> list[list[Any]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -140,8 +156,25 @@ def _sheet_cells(path: Path, sheet: str | None) -> list[list[Any]]:
     if sheet is not None and sheet not in sheets:
         raise InputError(unknown("sheet", sheet, sheets))
     if sheet is None and len(sheets) > 1:
+        sheet = _only_sheet_with(expected, sheets)
+    if sheet is None and len(sheets) > 1:
         raise InputError(f"it has the sheets {', '.join(sheets)}; choose one with --sheet")
     return sheets[sheet or next(iter(sheets))].to_python(skip_empty_area=False)
+
+
+def _only_sheet_with(expected: Collection[str], sheets: Mapping[str, Any]) -> str | None:
+    """The sheet whose first rows name expected columns, if no other's do."""
+    heads = {name: each.to_python(nrows=HEAD_ROWS) for name, each in sheets.items()}
+    named = [
+        name
+        for name, rows in heads.items()
+        if any(count_names(_texts(row), expected) > len(expected) / 2 for row in rows)
+    ]
+    return named[0] if len(named) == 1 else None
+
+
+def _texts(row: Iterable[object]) -> list[str]:
+    return [cell.strip() for cell in row if isinstance(cell, str)]
 
 
 def _whole(cell: Any) -> Any:

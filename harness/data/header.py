@@ -38,7 +38,7 @@ def find_delimiter(head: str, expected: Collection[str]) -> str:
 
     def merit(delimiter: str) -> tuple[int, int, int]:
         rows = split_rows(head, delimiter)
-        named, width = max((_count_names(row, expected), len(row)) for row in rows)
+        named, width = max((count_names(row, expected), len(row)) for row in rows)
         return named, width, sum(len(row) == width for row in rows)
 
     merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS if expected}
@@ -62,7 +62,7 @@ def find_header(rows: Rows, expected: Collection[str]) -> int:
         raise InputError("the file is empty")
     widths = Counter(count for count in filled if count)
     usual = max(widths, key=lambda count: (widths[count], count))
-    named = {n: _count_names(row, expected) for n, row in enumerate(rows) if filled[n] > usual / 2}
+    named = {n: count_names(row, expected) for n, row in enumerate(rows) if filled[n] > usual / 2}
     best = max(named, key=named.__getitem__)
     if named[best] > 1 or (named[best] and not _numbers(list(expected))[1].all()):
         return best
@@ -73,7 +73,7 @@ def find_header(rows: Rows, expected: Collection[str]) -> int:
     return position
 
 
-def _count_names(row: Sequence[str], expected: Collection[str]) -> int:
+def count_names(row: Sequence[str], expected: Collection[str]) -> int:
     return len({key for key in map(name_key, row) if key in expected}) if expected else 0
 
 

@@ -32,10 +32,11 @@ WORD = 0
 
 
 def _grammar(decimal: str) -> str:
-    group = f"[{OTHER_MARK[decimal]}]"
-    whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}|\d+)"
-    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)"
-    return rf"^[-+]?(?:{digits}(?:[eE][-+]?\d+|%)?|(?i:inf|infinity))$"
+    group, fraction = f"[{OTHER_MARK[decimal]}]", rf"(?:[{decimal}]\d*)?"
+    in_threes, in_lakhs = rf"\d{{0,2}}(?:{group}\d{{3}})+", rf"\d?(?:{group}\d\d)+{group}\d{{3}}"
+    grouped = rf"[1-9](?:{in_threes}|{in_lakhs}){fraction}%?"
+    plain = rf"(?:\d+{fraction}|[{decimal}]\d+)(?:[eE][-+]?\d+|%)?"
+    return rf"^[-+]?(?:{grouped}|{plain}|(?i:inf|infinity))$"
 
 
 NUMBER = {mark: _grammar(mark) for mark in OTHER_MARK}
@@ -113,6 +114,10 @@ class Numerals:
         shapes = {mark: FITS_BOTH | bit for mark, bit in HAS.items()}
         return {mark: self.first(shape) for mark, shape in shapes.items() if shape in self.counts}
 
+    @property
+    def is_money(self) -> bool:
+        return any(sign.encode() in self.cells.data for sign in CURRENCY.strip("[]"))
+
     def first(self, shape: int) -> int:
         return int((self.shapes == shape).argmax())
 
@@ -128,9 +133,7 @@ class Numerals:
         if len(shown) == 1:
             return next(iter(shown))
         if given is None and len(unclear) == 1 and not shown:
-            [(mark, position)] = unclear.items()
-            is_money = re.search(CURRENCY, self.cells.at(position))
-            return OTHER_MARK[mark] if is_money else None
+            return OTHER_MARK[next(iter(unclear))] if self.is_money else None
         return given
 
     def read(self, decimal: str | None) -> np.ndarray:

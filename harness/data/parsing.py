@@ -17,7 +17,7 @@ from harness.data.cells import NAMES, Cells, matches
 from harness.data.dates import SERIAL, are_serials, count_dates, from_serials, read_dates
 from harness.data.formats import ColumnFormat, Formats, attach_formats, format_of
 from harness.data.grids import Grid
-from harness.data.margins import TOTAL, Margins, check_margins
+from harness.data.margins import SUMMARY, refuse_notes, refuse_totals
 from harness.data.numerals import WORD, Numerals, scan, unit_of
 from harness.errors import InputError
 
@@ -36,14 +36,14 @@ class Rules:
     """What is known before the cells are seen.
 
     `decimal` and `dates` are the user's options. In the `target`, any text can name a class.
-    With `check_margins`, a row of units or totals is refused.
+    Unless it `is_training`, the table may be any few rows, so only a row that says so is totals.
     """
 
     formats: Formats
     decimal: str | None = None
     dates: str | None = None
     target: str | None = None
-    check_margins: bool = True
+    is_training: bool = True
 
 
 def parse_grid(grid: Grid, rules: Rules) -> pd.DataFrame:
@@ -53,11 +53,13 @@ def parse_grid(grid: Grid, rules: Rules) -> pd.DataFrame:
 
 class _Parser:
     def __init__(self, grid: Grid, rules: Rules) -> None:
-        self.grid, self.rules, self.margins = grid, rules, Margins()
+        self.grid, self.rules = grid, rules
         self.columns: dict[str, pd.Series] = {}
         self.formats: dict[str, ColumnFormat] = {}
         self.numbers: dict[str, np.ndarray] = {}
+        self.end_words: dict[int, dict[str, str]] = {}
         self.marks_shown: set[str] = set()
+        self.money: set[str] = set()
         # Columns whose decimal mark has to come from the rest of the file.
         self.waiting: dict[str, tuple[Numerals, bool]] = {}
 
@@ -71,12 +73,12 @@ class _Parser:
                 self._keep_numbers(name, numerals, self._file_mark(name, numerals), is_mixed)
         if mark := self._file_mark():
             for name, each in self.formats.items():
-                if each.kind in ("number", "mixed") and each.decimal is None:
+                if each.kind in ("number", "mixed") and not each.decimal and name not in self.money:
                     self.formats[name] = replace(each, decimal=mark)
         columns = {name: self.columns[name] for name in names}
         table = pd.DataFrame(columns, pd.RangeIndex(self.grid.rows), copy=False)
-        if self.rules.check_margins:
-            check_margins(self.numbers, table, self.margins, self.grid.row_number)
+        refuse_notes(self.end_words, self.numbers, table, self.grid)
+        refuse_totals(self.numbers, self.grid, needs_label=not self.rules.is_training)
         attach_formats(table, self.formats)
         return table
 
@@ -90,7 +92,6 @@ class _Parser:
             mark = (known and (self.rules.decimal or known.decimal)) or "."
             text, has_floats = _spelt(column, mark if is_number else ".")
             column = Cells.of(text, self.grid.row_number)
-        self.margins.last[name] = column.at(len(column) - 1)
         known = known or self._decide(name, column)
         if known.kind == "date":
             self.columns[name], self.formats[name] = read_dates(column, self.rules.dates, known)
@@ -105,7 +106,7 @@ class _Parser:
         """The kind that a sample suggests. A column of numbers may yet turn out to be mixed."""
         sample = cells.sample
         if not len(sample):
-            return ColumnFormat("text" if len(cells.marks()) > 1 else "number")
+            return ColumnFormat("text" if cells.text(NAMES).nunique(dropna=False) > 1 else "number")
         if unit := unit_of(sample):
             return ColumnFormat("number", unit=unit)
         is_word = scan(sample)[1] == WORD
@@ -125,7 +126,9 @@ class _Parser:
         if column.dtype == "str" or (column.dtype.kind in "Om" and not is_categorical):
             return False
         own = format_of(column, self.grid.formats.get(name))
-        if own is None or (known and (known.kind != own.kind or own.kind in ("text", "mixed"))):
+        if own is None or (
+            known and (is_categorical or known.kind != own.kind or own.kind in ("text", "mixed"))
+        ):
             return False
         if known and known.zone and getattr(column.dtype, "tz", None):
             column = column.dt.tz_convert(known.zone)
@@ -156,10 +159,12 @@ class _Parser:
             return
         elif words:
             is_mixed = True
-            if self.rules.check_margins:
+            if self.rules.is_training:
                 self._note_words(name, numerals)
         if len(numerals.shown) == 1 and not typed_mark:
             self.marks_shown |= set(numerals.shown)
+        if not numerals.shown and numerals.is_money:  # the file's mark says nothing of $4,473
+            self.money.add(name)
         given = typed_mark if isinstance(typed_mark, str) else self.rules.decimal
         mark = numerals.own_mark(given, known)
         if mark is None and numerals.unclear:
@@ -170,13 +175,13 @@ class _Parser:
     def _note_words(self, name: str, numerals: Numerals) -> None:
         cells = numerals.cells
         for positions, piece in cells.pieces():
-            if (is_total := matches(piece, TOTAL)).any():
+            if (is_total := matches(piece, SUMMARY)).any():
                 cell = cells.describe(positions.start + int(is_total.argmax()))
                 raise InputError(f"{cell} is not a number; remove a row of totals")
         ends = [end for end in {0, len(cells) - 1} if numerals.shapes[end] == WORD]
         if len(ends) == numerals.counts[WORD]:
             for end in ends:
-                self.margins.words.setdefault(end, {})[name] = cells.at(end)
+                self.end_words.setdefault(end, {})[name] = cells.at(end)
 
     def _file_mark(self, name: str | None = None, numerals: Numerals | None = None) -> str | None:
         """The decimal mark for a column that does not show its own."""
@@ -236,6 +241,8 @@ def _with_numpy_type(column: pd.Series) -> pd.Series:
         column = column.sparse.to_dense()
     if isinstance(column.dtype, pd.ArrowDtype) or isinstance(column.array, MASKED):
         column = pa.array(column).to_pandas()
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind == "M":
+        return column.astype(column.cat.categories.dtype)
     if column.dtype == object:
         inferred = pd.api.types.infer_dtype(column)
         if inferred in ("floating", "integer", "mixed-integer-float", "decimal"):
@@ -254,7 +261,7 @@ def _spelt(column: pd.Series, decimal: str) -> tuple[pd.Series, bool]:
         if isinstance(value, bytes):
             return value.decode(errors="backslashreplace")
         if not isinstance(value, Number):
-            return str(value)
+            return str(value.tolist() if isinstance(value, np.ndarray) else value)
         text = re.sub(r"\.0$", "", str(value))
         has_floats |= "." in text
         return text.replace(".", decimal)

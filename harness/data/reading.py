@@ -107,7 +107,7 @@ def read_like_training(
             grid.columns = {n: column for n, column in grid.columns.items() if n not in copies}
         else:
             grid.columns = select_named(grid.columns, names)
-        table = parse_grid(grid, Rules(formats, decimal, dates, check_margins=not every_record))
+        table = parse_grid(grid, Rules(formats, decimal, dates, is_training=not every_record))
     written = {n: c.text(MISSING + NAMES) if isinstance(c, Cells) else c for n, c in copies.items()}
     return table, pd.DataFrame(written, table.index)
 
@@ -136,7 +136,9 @@ def _grid(
         grid = frame_grid(source, selection)
     else:
         path = Path(source).expanduser()
-        check_size(path.stat().st_size)
+        check_size(size := path.stat().st_size)
+        if not size:
+            raise InputError("the file is empty")
         suffix = path.suffix.lower()
         if suffix in UNREAD_ARCHIVES:
             raise InputError(f"it is compressed as {suffix}; unpack it, or use .gz or .zip")

@@ -88,7 +88,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 numbers, middles = self._numbers_in(x[name])
                 columns[f"{name}: number"] = as_numbers(numbers.fillna(middles))
                 labels = as_labels(x[name])
-                columns[name] = labels if name in self.coded_ else labels.mask(numbers.notna(), "")
+                codes = as_labels(labels.str.replace(",", ".")) if name in self.coded_ else ""
+                columns[name] = labels.mask(numbers.notna(), codes)
             else:
                 text = x[name].astype("str").fillna("").str.normalize("NFC")
                 columns[name] = text = text.str.replace("\r\n", "\n")

@@ -11,10 +11,10 @@ from harness.data.columns import as_labels
 # Among rows that are mostly distinct, equal ones are copies.
 MOSTLY_DISTINCT = 0.7
 # With fewer distinct rows than this, groups of equal ones could not fill the folds.
-FEWEST_GROUPS = 20
+FEWEST_GROUPS = 10
 # If shuffling each column makes this many times more distinct rows, the repeats are no accident.
 EXCESS = 1.1
-# A category with more rows than this for each value is a real one, and not the name of a record.
+# A category with more rows than this for each value is a real one, and does not name a record.
 ROWS_PER_NAME = 5
 
 
@@ -40,14 +40,17 @@ def group_copies(x: pd.DataFrame, y: np.ndarray, kinds: Mapping[str, str]) -> np
     if distinct >= FEWEST_GROUPS and _share_targets(rows, targets, generator):
         shuffled = _combined([generator.permutation(codes) for codes in columns])
         has_room = shuffled.max() + 1 > EXCESS * distinct or _has_fractions(x, kinds, distinct)
-        is_one_category = (
-            set(kinds.values()) == {"category"}
-            and max(codes.max() + 1 for codes in columns) == distinct
-            and len(rows) > ROWS_PER_NAME * distinct
-        )
-        if has_room and not is_one_category:
+        if has_room and not _are_related_categories(columns, list(kinds.values()), rows):
             return rows
     return _copies_among_alike(rows, targets)
+
+
+def _are_related_categories(columns: list[np.ndarray], kinds: list[str], rows: np.ndarray) -> bool:
+    """Whether few rows are possible because the columns follow each other, as town and region."""
+    counts, levels = np.bincount(rows), [codes.max() + 1 for codes in columns]
+    are_categories = all(k == "category" or n <= 2 for k, n in zip(kinds, levels, strict=True))
+    is_stacked = math.gcd(*counts.tolist()) > 1 and max(levels) < len(counts)
+    return are_categories and counts.mean() > ROWS_PER_NAME and not is_stacked
 
 
 def _copies_among_alike(rows: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
