@@ -120,3 +120,28 @@ def test_a_perfect_test_score_still_has_an_interval(sweep):
     options = {"metric": "accuracy", "mode": "max", "scorer": harness.metrics.accuracy}
     final = sweep(define(data=lambda: (x, x[:, 0] > 0), **options)(classify)).final
     assert final["test_low"][0] == pytest.approx(0.8316, abs=1e-4)  # Clopper-Pearson, 20 of 20
+
+
+def test_a_model_that_no_file_can_hold_is_an_error_on_the_command_line(cli, write):
+    write(
+        "task.py",
+        """
+        import numpy as np
+        import harness
+
+        class Unsaveable:
+            def predict(self, x):
+                return x[:, 0]
+
+            def __getstate__(self):
+                raise OSError("it holds a socket")
+
+        rows = np.arange(20.0)
+        options = {"data": lambda: (rows[:, None], rows), "scorer": harness.metrics.mse}
+        define = harness.task(space={}, metric="mse", mode="min", seeds=1, **options)
+        task = define(lambda config, split: {"model": Unsaveable()})
+        """,
+    )
+    done = cli("run", "task.py", code=1)
+    assert "Test mse: 0" in done.stdout and "checks for early stopping" in done.stderr
+    assert "error: the model could not be saved: OSError: it holds a socket" in done.stderr

@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 from harness.cli import cluster, reading, running
 from harness.errors import InputError, Interrupted, RunFailed
 from harness.process import collect_garbage_rarely
+from harness.protocol.budget import count_budgets_from_now
 from harness.terminal import printable
 
 
@@ -19,12 +20,11 @@ class ExitCodes(TyperGroup):
     def invoke(self, context: Any) -> Any:
         try:
             return super().invoke(context)
-        except (InputError, RunFailed) as error:
-            message, code = f"error: {error}", error.exit_code
-        except Interrupted as error:
-            if error.run:
-                print(error.run)
-            message, code = str(error), error.exit_code
+        except (InputError, RunFailed, Interrupted) as error:
+            if run := getattr(error, "run", None):
+                print(run)
+            message = str(error) if isinstance(error, Interrupted) else f"error: {error}"
+            code = error.exit_code
         print(printable(message.rstrip()), file=sys.stderr)
         sys.exit(code)
 
@@ -42,6 +42,7 @@ app.add_typer(cluster.app)
 
 
 def main() -> None:
+    count_budgets_from_now()
     collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -32,7 +32,7 @@ def tasks(**options: Any) -> None:
 @with_options(*RUNNING)
 def run(task: TaskName, **options: Any) -> None:
     """Search a task's space, judge the finalists, and write a run folder."""
-    print(harness.run(task, **options))
+    _show(harness.run(task, **options))
 
 
 @app.command()
@@ -57,7 +57,14 @@ def tune(
     columns = {"increasing": increasing, "decreasing": decreasing, "drop": drop}
     options["kinds"] = dict(map(_declared_kind, kind or []))
     options |= columns | {"test": test, "metric": metric, "models": models}
-    print(harness.tune(data, target, group=group, time=time, **options))
+    _show(harness.tune(data, target, group=group, time=time, **options))
+
+
+def _show(run: "harness.Run") -> None:
+    """Print the run's result. It is an error if the winner's model could not be saved."""
+    print(run)
+    if problem := run.info.get("model_not_saved"):
+        raise harness.RunFailed(f"the model could not be saved: {problem}")
 
 
 def _declared_kind(text: str) -> tuple[str, str]:
@@ -96,7 +103,7 @@ def resume(
     **options: Any,
 ) -> None:
     """Finish an interrupted run, or raise its total with --trials."""
-    print(harness.resume(run, task=task, allow_new_code=allow_new_code, **options))
+    _show(harness.resume(run, task=task, allow_new_code=allow_new_code, **options))
 
 
 @app.command()

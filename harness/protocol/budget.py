@@ -13,6 +13,13 @@ from harness.errors import RunFailed
 # Kept for writing the results: a share of the budget, and more as the journal grows.
 WRITING_SHARE, WRITING_SECONDS_PER_MIB = 0.03, 0.25
 
+_command_started: list[float] = []
+
+
+def count_budgets_from_now() -> None:
+    """Let the budget of a command include the seconds that its imports take."""
+    _command_started.append(time.monotonic())
+
 
 class OutOfTime(RunFailed):
     """The budget ran out during work in the driver's own process."""
@@ -26,7 +33,7 @@ class Budget:
     """Wall time, counted from when this was made. With `seconds` None there is no limit."""
 
     def __init__(self, seconds: float | None) -> None:
-        self.seconds, self._started = seconds, time.monotonic()
+        self.seconds, self._started = seconds, min([time.monotonic(), *_command_started])
         self.result_bytes = 0
 
     def seconds_left(self) -> float:

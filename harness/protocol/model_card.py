@@ -8,11 +8,12 @@ import pandas as pd
 from harness.data.formats import describe_formats, formats_of
 from harness.definition.plan import Plan
 from harness.errors import one_line
+from harness.results.conclusion import CARD
 from harness.results.final import reruns_table
 from harness.results.journal import MODEL_FOLDER, Journal, to_json
 from harness.results.model_files import to_skops
 from harness.results.records import REFIT
-from harness.results.saved_model import CARD, PREPROCESS_FILE
+from harness.results.saved_model import PREPROCESS_FILE
 from harness.space.space import Values
 
 
@@ -24,7 +25,8 @@ def save_model_card(
     saved = refits[(refits["trial_id"] == trial_id) & (refits["seed"] == 0)].dropna(subset="test")
     if saved.empty or data is None:
         return
-    problem = json.loads(saved["test"].iloc[0]).get("unsaved")
+    test = json.loads(saved["test"].iloc[0])
+    problem, mismatch = test.get("unsaved"), test.get("mismatch")
     if preprocess is not None and not problem:
         try:
             journal.add_file(MODEL_FOLDER + PREPROCESS_FILE, to_skops(preprocess))
@@ -38,7 +40,8 @@ def save_model_card(
         "trial_id": trial_id,
         "params": values,
         "metric": plan.task.metric,
-        "test_score": saved["score"].iloc[0],
+        "test_score": None if mismatch else saved["score"].iloc[0],
+        "scoring_mismatch": mismatch,
         "features": _feature_types(data.x),
         "formats": describe_formats(formats_of(data.x)) if isinstance(data.x, pd.DataFrame) else {},
         "targets": list(map(str, data.y)) if isinstance(data.y, pd.DataFrame) else None,

@@ -6,6 +6,7 @@ it trains each finalist twice on one fold, once with the fold's validation rows 
 sample of its training rows. If the two models differ, the refit trains on that fold.
 """
 
+import contextlib
 import json
 import sqlite3
 from collections.abc import Collection
@@ -123,9 +124,10 @@ def _sample(table: Any) -> Any:
 
 def _validating_on_sample(split: Split) -> Split:
     rows, y = _sample_rows(split.y_train), split.y_train
-    if getattr(y, "ndim", None) == 1:
-        first_of_each = np.flatnonzero(~pd.Series(np.asarray(y)).duplicated())
-        if len(first_of_each) <= MAX_CLASSES:
-            rows = np.union1d(rows, first_of_each)
+    if isinstance(y, list) or getattr(y, "ndim", None) == 1:
+        with contextlib.suppress(TypeError):  # targets that cannot be hashed are no classes
+            first_of_each = np.flatnonzero(~pd.Series(y).duplicated())
+            if len(first_of_each) <= MAX_CLASSES:
+                rows = np.union1d(rows, first_of_each)
     x_val, y_val = take_rows(split.x_train, rows), take_rows(y, rows)
     return replace(split, x_val=x_val, y_val=y_val, rows=np.array([], int), _cache={})

@@ -15,9 +15,10 @@ from harness.data.dataset import transform
 from harness.data.formats import ColumnFormat, describe_formats, format_of, formats_from
 from harness.data.reading import TableSource, read_like_training
 from harness.errors import InputError, one_line
+from harness.results.conclusion import CARD
 from harness.results.model_files import from_skops, model_from_files, predictions
 
-CARD, PREPROCESS_FILE = "model.json", "preprocess.skops"
+PREPROCESS_FILE = "preprocess.skops"
 
 
 class SavedModel:
@@ -86,6 +87,11 @@ class SavedModel:
 
     def apply(self, x: Any) -> np.ndarray:
         """`outputs` for rows that come from `read`."""
+        if mismatch := self.card.get("scoring_mismatch"):
+            raise InputError(
+                f"this model's predictions may be wrong: {mismatch}. "
+                "The fitted model itself is harness.load_model(run).model."
+            )
         if self.card["features"] is None and isinstance(x, pd.DataFrame):
             x = x.to_numpy()
         with _blaming_the_data():

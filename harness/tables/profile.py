@@ -175,7 +175,8 @@ def _add_test_rows(
             kept = np.flatnonzero(~is_copy)
             rows = {n: take_rows(getattr(data, n), kept) for n in ("x", "y", "groups", "times")}
             data = replace(data, **rows)
-    profile.dataset = replace(data, x_test=x, y_test=y, groups_test=test_groups)
+    times = None if data.times is None else table.get(data.times.name)
+    profile.dataset = replace(data, x_test=x, y_test=y, groups_test=test_groups, times_test=times)
     profile.decisions += [f"In the test file: {note}" for note in notes]
 
 

@@ -43,6 +43,7 @@ def task_and_profile(name: str, models: Names = None, **arguments: Any) -> tuple
         preprocess={family: for_trees if family == "boosting" else dense for family in FAMILIES},
         scorer=getattr(metrics, goal.metric),
         extra_scorer=goal.other_scores,
+        refit_on="all",
         family="family",
         deterministic=["dummy", "linear"],
         max_steps=MAX_STEPS,
