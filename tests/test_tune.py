@@ -229,3 +229,19 @@ def test_the_time_budget_covers_reading_the_table(monkeypatch):
     monkeypatch.setattr("harness.tables.profile.read_table", lambda *_, **__: signal.pause())
     with pytest.raises(harness.RunFailed, match="budget of 1 s ran out while the table was read"):
         harness.tune("slow.csv", "price", time_budget=1)
+
+
+def test_a_large_table_of_short_cells_is_compact_and_encodes_the_same(monkeypatch, tmp_path):
+    table = coin_flips(300, 8, 6).assign(kind=["a", "NA", ""] * 100, tenth=[0.1, 0.2] * 150)
+    table.to_csv(tmp_path / "t.csv", index=False)
+
+    def encoded():
+        task, found = profile(tmp_path / "t.csv")
+        x, y = found.dataset.x, found.dataset.y
+        return x.dtypes[["x0", "kind", "tenth"]], y, task.preprocess["linear"].fit_transform(x, y)
+
+    _, *plain = encoded()
+    monkeypatch.setattr("harness.data.delimited.MANY_CELLS", 100)
+    dtypes, *compact = encoded()
+    assert list(map(str, dtypes)) == ["float32", "category", "float64"]
+    assert all(map(np.array_equal, plain, compact))

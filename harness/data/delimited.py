@@ -37,7 +37,7 @@ READ = 2**18
 LONGEST_HEAD = 2**20
 # Arrow reads 32 blocks ahead, so they are a small share of the file. A row has to fit in one.
 BLOCKS, SMALLEST_BLOCK, LARGEST_BLOCK = 256, 2**17, 2**26
-BLOCK_PER_COLUMN = 140  # each column of each block has a fixed cost
+BLOCK_PER_COLUMN = 110  # each column of each block has a fixed cost
 # From this many short cells, values of eight bytes would outweigh the file by much.
 MANY_CELLS = 5_000_000
 DAMAGED = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)

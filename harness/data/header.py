@@ -15,7 +15,7 @@ from harness.errors import InputError
 
 DELIMITERS = [",", ";", "\t", "|"]
 # Sniffing is slow, so it sees about this many characters of a wide file.
-SNIFFED, FEWEST_LINES = 100_000, 6
+SNIFFED, FEWEST_LINES = 100_000, 4
 YEARS = (1900, 2100)
 # So many numbers in rising or falling order are no accident.
 LONG_SERIES = 6

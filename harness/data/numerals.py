@@ -1,6 +1,5 @@
 """Text as the numbers that it spells."""
 
-import contextlib
 import re
 from collections import Counter
 
@@ -47,10 +46,7 @@ def scan(text: pa.Array, unit: str | None = None) -> tuple[np.ndarray, np.ndarra
 
     A missing cell is NaN and fits both. A word is NaN and fits neither.
     """
-    # Most columns are written as programs write them, and need none of the care below.
-    with contextlib.suppress(pa.ArrowInvalid):
-        text.slice(0, 20).cast(pa.float64())  # a cast that fails is slow, so fail on a few
-        values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    if (values := _plain_numbers(text)) is not None:
         shapes = np.full(len(text), FITS_BOTH, "int8")
         if (has_point := _holds(text, ".")).any():
             shapes[has_point] = HAS["."] | FITS["."]
@@ -69,6 +65,11 @@ def scan(text: pa.Array, unit: str | None = None) -> tuple[np.ndarray, np.ndarra
             plain = pc.replace_substring(plain, old, new)
         values[chosen] = plain.cast(pa.float64()).to_numpy()
     return values, shapes
+
+
+def words_among(text: pa.Array) -> np.ndarray:
+    """Which cells are neither numbers nor missing."""
+    return scan(text)[1] == WORD if _plain_numbers(text) is None else np.zeros(len(text), bool)
 
 
 def read_numbers(text: pa.Array, decimal: str, unit: str | None = None) -> np.ndarray:
@@ -153,6 +154,15 @@ class Numerals:
         if WORD in self.counts:
             cell = self.cells.describe(self.first(WORD))
             raise InputError(f"{cell} is not a number, and {name!r} must hold numbers")
+
+
+def _plain_numbers(text: pa.Array) -> np.ndarray | None:
+    """The numbers, if all are written as programs write them. Most columns are."""
+    try:
+        text.slice(0, 20).cast(pa.float64())  # a cast that fails is slow, so fail on a few
+        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
 
 
 def _settled(values: np.ndarray, shapes: np.ndarray, decimal: str) -> np.ndarray:

@@ -18,7 +18,7 @@ from harness.data.dates import SERIAL, are_serials, count_dates, from_serials, r
 from harness.data.formats import ColumnFormat, Formats, attach_formats, format_of
 from harness.data.grids import Grid
 from harness.data.margins import SUMMARY, refuse_notes, refuse_totals
-from harness.data.numerals import WORD, Numerals, scan, unit_of
+from harness.data.numerals import WORD, Numerals, unit_of, words_among
 from harness.errors import InputError
 
 # With this share of dates, or of numbers in a target, the other cells are taken for mistakes.
@@ -109,7 +109,7 @@ class _Parser:
             return ColumnFormat("text" if cells.text(NAMES).nunique(dropna=False) > 1 else "number")
         if unit := unit_of(sample):
             return ColumnFormat("number", unit=unit)
-        is_word = scan(sample)[1] == WORD
+        is_word = words_among(sample)
         dates = count_dates(sample.filter(is_word)) if is_word.any() else 0
         if dates and _nearly_all(dates + matches(sample, SERIAL).sum(), len(sample)):
             return ColumnFormat("date")
