@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks import epoch
 from benchmarks.timing import median_seconds, time_harness, time_peer
-from harness.execution.gpus import count_gpus
+from harness.execution.runtime.gpus import count_gpus
 
 
 def model_epoch(members: int) -> tuple[float, float]:

@@ -11,11 +11,11 @@ from sklearn import datasets
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import harness
-from harness.data.columns import as_labels
+from harness.automl.task import task_and_profile
 from harness.definition.options import Options
 from harness.definition.plan import make_plan
 from harness.results.model_files import predictions
-from harness.tables.task import task_and_profile
+from harness.table_reader.columns import as_labels
 
 SPLITS = 5
 MAX_CATEGORIES = 250  # the most that the peer takes is 255

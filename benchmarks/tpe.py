@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import Any
 
 from harness import Float
-from harness.results.records import Standing, Status
 from harness.search import SEARCHERS
 from harness.space.from_python import build_space
+from harness.trials.records import Status, TrialState
 
 TRIALS, SEEDS = 60, 10
 
@@ -41,7 +41,7 @@ def best_by_seed(name: str, search: str) -> list[float]:
         searcher, scores = SEARCHERS[search](space, seed, "min", []), []
         for trial_id in range(TRIALS):
             scores.append(function(*searcher.propose(trial_id)[0].values()))
-            searcher.observe(Standing(trial_id, Status.COMPLETED, steps=1, score=scores[-1]))
+            searcher.observe(TrialState(trial_id, Status.COMPLETED, steps=1, score=scores[-1]))
         best.append(min(scores))
     return best
 

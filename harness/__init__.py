@@ -3,15 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from harness.data.files import DataFile
-from harness.data.validation import GivenFolds, Holdout, KFold, TimeFolds, ValidateOnTest
 from harness.definition.catalog import tasks
 from harness.definition.config import Config
+from harness.definition.data_files import DataFile
 from harness.definition.task import FromData, Task, task
 from harness.errors import InputError, Interrupted, RunFailed
 from harness.results.charts import Chart
 from harness.space.domains import Choice, Float, Integer
 from harness.space.from_python import when
+from harness.splitting.validation import GivenFolds, Holdout, KFold, TimeFolds, ValidateOnTest
 
 if TYPE_CHECKING:
     from harness import metrics
@@ -19,19 +19,19 @@ if TYPE_CHECKING:
     from harness.adapters.ray_tune import from_tune
     from harness.adapters.scikit_learn import from_sklearn
     from harness.adapters.search_cv import SearchCV
+    from harness.cluster.commands import submit
     from harness.commands import jobs
-    from harness.commands.jobs import submit
     from harness.commands.predict import predict
     from harness.commands.resume import replay, resume
     from harness.commands.sweep import check, run
     from harness.commands.tune import tune
-    from harness.data.dataset import Dataset, Split
-    from harness.data.reading import read_table
-    from harness.execution.runtime.session import session
+    from harness.execution.session import session
     from harness.reporting.comparison import compare
     from harness.reporting.run_report import report
     from harness.results.run import Run, leaderboard
     from harness.results.saved_model import load_model
+    from harness.splitting.dataset import Dataset, Split
+    from harness.table_reader.reading import read_table
 
 # Imported on first use, since they bring in pandas or Ray.
 _LAZY = {
@@ -40,15 +40,15 @@ _LAZY = {
     "resume": "commands.resume",
     "replay": "commands.resume",
     "predict": "commands.predict",
-    "read_table": "data.reading",
+    "read_table": "table_reader.reading",
     "compare": "reporting.comparison",
     "report": "reporting.run_report",
     "load_model": "results.saved_model",
-    "Dataset": "data.dataset",
-    "Split": "data.dataset",
-    "session": "execution.runtime.session",
+    "Dataset": "splitting.dataset",
+    "Split": "splitting.dataset",
+    "session": "execution.session",
     "tune": "commands.tune",
-    "submit": "commands.jobs",
+    "submit": "cluster.commands",
     "from_keras_tuner": "adapters.keras_tuner",
     "from_tune": "adapters.ray_tune",
     "from_sklearn": "adapters.scikit_learn",
@@ -56,7 +56,7 @@ _LAZY = {
     "Run": "results.run",
     "leaderboard": "results.run",
 }
-_MODULES = {"metrics": "metrics", "jobs": "commands.jobs"}
+_MODULES = {"metrics": "metrics", "jobs": "cluster.commands"}
 
 __all__ = [
     "Chart",

@@ -4,8 +4,8 @@ import pytest
 
 import harness
 from harness.datasets import blog_feedback
-from harness.definition.loading import load_task
 from harness.definition.plan import make_plan
+from harness.definition.task_loading import load_task
 
 BLOG = "blog/blogfeedback.zip"
 

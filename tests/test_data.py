@@ -11,8 +11,8 @@ import scipy.sparse
 from sklearn.preprocessing import MinMaxScaler
 
 import harness
-from harness.data.files import data_folder
-from harness.data.splits import make_splits, preprocessed, seal_test_rows
+from harness.definition.data_files import data_folder
+from harness.splitting.splits import make_splits, preprocessed, seal_test_rows
 
 CONTENT = b"a,b\n1,2\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

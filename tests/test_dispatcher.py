@@ -12,14 +12,14 @@ import harness
 from harness.commands.provenance import describe_run
 from harness.definition.plan import make_plan
 from harness.execution.driver.dispatcher import Dispatcher
-from harness.execution.driver.supply import SearchSupply
-from harness.execution.driver.tally import Tally
-from harness.execution.messages import Abandoned, Cause
-from harness.protocol.jobs import search_job
+from harness.execution.driver.progress import Progress
+from harness.execution.messages import Cause, PackFailed
+from harness.protocol.specs import search_spec
 from harness.results.journal import Journal
-from harness.results.records import SEARCH, Standing, Status, Update
+from harness.search.policy import SearchSupply
+from harness.trials.records import SEARCH, Status, StepResult, TrialState
 
-DEATH = Abandoned("w", Cause.DIED, "died", "log")
+DEATH = PackFailed("w", Cause.DIED, "died", "log")
 
 
 @pytest.fixture
@@ -32,9 +32,9 @@ def start(tmp_path):
             define = harness.task(mode=mode, trials=trials, **defaults | options)
             plan = make_plan(define(lambda *arguments: {}))
             journal.describe(**describe_run(plan, 1))
-            tally = Tally("search", trials, mode)
-            supply = SearchSupply(plan, journal, tally)
-            return Dispatcher(SEARCH, search_job(plan), 0, supply, tally, journal, plan.task)
+            progress = Progress("search", trials, mode)
+            supply = SearchSupply(plan, journal, progress)
+            return Dispatcher(SEARCH, search_spec(plan), 0, supply, progress, journal, plan.task)
 
         def read():
             journal.commit()
@@ -43,13 +43,13 @@ def start(tmp_path):
         yield dispatcher, read
 
 
-def ids(order):
-    return [member.trial_id for member in order.members]
+def ids(pack):
+    return [member.trial_id for member in pack.members]
 
 
 def step(trial_id, number, value, status=None):
-    standing = Standing(trial_id, status, number, 0.0, value, number)
-    return Update(standing, value, [(0, 0, {"loss": value})])
+    state = TrialState(trial_id, status, number, 0.0, value, number)
+    return StepResult(state, value, [(0, 0, {"loss": value})])
 
 
 @pytest.mark.parametrize(("mode", "stopped"), [("min", [1, 3]), ("max", [2, 3])])
@@ -85,7 +85,7 @@ def test_a_dead_pack_reruns_singly_and_keeps_no_row_twice(start):
         assert ids(dispatcher.assign("w", "node")) == [2]
         dispatcher.abandon(DEATH)
 
-    assert dispatcher.tally.remaining == 0
+    assert dispatcher.progress.remaining == 0
     assert read().leaderboard[["trial_id", "status"]].to_numpy().tolist() == [
         [1, "completed"],
         [0, "completed"],
@@ -99,8 +99,8 @@ def test_plain_packs_are_sized_from_measured_time(start, seconds, largest):
     dispatcher, sizes = start[0](trials=1000), []
     while pack := dispatcher.assign("w", "node"):
         sizes.append(len(pack.members))
-        ended = [Standing(trial_id, Status.COMPLETED, 1, seconds, 0.0) for trial_id in ids(pack)]
-        dispatcher.record("w", list(map(Update, ended)))
+        ended = [TrialState(trial_id, Status.COMPLETED, 1, seconds, 0.0) for trial_id in ids(pack)]
+        dispatcher.record("w", list(map(StepResult, ended)))
     assert (sizes[0], sum(sizes)) == (1, 1000)
     assert max(sizes) in largest
 
@@ -122,8 +122,8 @@ def test_the_folds_of_a_single_step_go_to_different_workers(start):
     dispatcher, read = start[0](trials=1, max_steps=1, **options), start[1]
     assert [dispatcher.assign(worker, "node").fold for worker in "vw"] == [0, 1]
     for worker, fold, loss in (("w", 1, 5), ("v", 0, 1)):
-        done = Standing(0, Status.COMPLETED, 1, 2.0, loss, 1)
-        dispatcher.record(worker, [Update(done, loss, [(fold, 0, {"loss": loss})])])
+        done = TrialState(0, Status.COMPLETED, 1, 2.0, loss, 1)
+        dispatcher.record(worker, [StepResult(done, loss, [(fold, 0, {"loss": loss})])])
     assert read().leaderboard.loc[0, ["score", "score_std", "seconds"]].tolist() == [3, 2, 4]
     assert read().history["loss"].tolist() == [1, 5]
 
@@ -147,32 +147,32 @@ def test_a_gpu_takes_the_family_that_gains_from_it(start):
 
 def test_a_pack_that_runs_out_of_memory_is_halved_until_one_alone_fails(start):
     dispatcher, sizes = start[0](trials=8, pack_size=8), []
-    while not dispatcher.tally.ended:
+    while not dispatcher.progress.ended:
         sizes.append(len(dispatcher.assign("w", "node", 0).members))
-        dispatcher.abandon(Abandoned("w", Cause.OUT_OF_MEMORY, "full"))
+        dispatcher.abandon(PackFailed("w", Cause.OUT_OF_MEMORY, "full"))
     assert sizes == [8, 4, 2, 1]
-    assert sizes_given(dispatcher, None) == [1] and dispatcher.tally.ended == {"failed": 1}
+    assert sizes_given(dispatcher, None) == [1] and dispatcher.progress.ended == {"failed": 1}
 
 
 def test_a_lost_node_is_never_the_fault_of_its_trials(start):
     dispatcher = start[0](trials=2, pack_size=2)
     for _ in range(5):
         assert ids(dispatcher.assign("w", "node")) == [0, 1]
-        dispatcher.abandon(Abandoned("w", Cause.NODE_LOST, "gone"))
-    assert dispatcher.tally.remaining == 2
+        dispatcher.abandon(PackFailed("w", Cause.NODE_LOST, "gone"))
+    assert dispatcher.progress.remaining == 2
 
 
 @pytest.mark.parametrize(("seconds", "shared"), [(0.0001, True), (0.1, False)])
 def test_only_trials_that_cost_nothing_share_a_question(start, seconds, shared):
     dispatcher = start[0]()
-    assert dispatcher.assign("w", "node").per_question == 1
-    dispatcher.record("w", [Update(Standing(0, Status.COMPLETED, 9, seconds, 0.0))])
-    assert (dispatcher.assign("w", "node").per_question > 1) == shared
+    assert dispatcher.assign("w", "node").interleaved == 1
+    dispatcher.record("w", [StepResult(TrialState(0, Status.COMPLETED, 9, seconds, 0.0))])
+    assert (dispatcher.assign("w", "node").interleaved > 1) == shared
 
 
 def test_a_late_pack_reruns_singly_and_a_late_trial_times_out(start):
     dispatcher, read = start[0](trials=2, pack_size=2), start[1]
-    dispatcher.job = replace(dispatcher.job, timeout=10)
+    dispatcher.spec = replace(dispatcher.spec, timeout=10)
     dispatcher.assign("w", "node")
     assert [dispatcher.time_out_if_late("w", seconds) for seconds in (9, 11)] == [False, True]
     assert ids(dispatcher.assign("w", "node")) == [0]
@@ -201,8 +201,8 @@ def test_replaying_the_journal_at_any_point_changes_no_decision(start, curves, b
         for table in ("trials", "standings", "steps", "rungs"):
             journal.db.execute(f"DELETE FROM {table}")
         dispatcher = fresh()
-        while order := dispatcher.assign("w", "node"):
-            [trial] = ids(order)
+        while pack := dispatcher.assign("w", "node"):
+            [trial] = ids(pack)
             for number, value in enumerate(curves[trial], start=1):
                 status = Status.COMPLETED if number == 9 else None
                 stopped = dispatcher.record("w", [step(trial, number, value, status)])

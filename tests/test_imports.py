@@ -39,7 +39,7 @@ def test_imports_flow_one_way():
         for file, module in imports()
         if file.parts[0] in FLOW
         for later in FLOW[FLOW.index(file.parts[0]) + 1 :]
-        if f"{module}.".startswith(f"harness.{later}.") and module != "harness.results.records"
+        if f"{module}.".startswith(f"harness.{later}.") and module != "harness.trials.records"
     ]
     assert backward == []
 

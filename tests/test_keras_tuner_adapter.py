@@ -8,12 +8,12 @@ from sklearn.preprocessing import StandardScaler
 
 import harness
 from harness.adapters.keras_tuner.tf_data import read_rows
-from harness.data.structured import target_of
 from harness.definition.catalog import find_space
 from harness.definition.plan import make_plan
 from harness.search.random import random_search
 from harness.space.from_keras_tuner import discover_space
 from harness.space.from_yaml import read_space
+from harness.table_reader.structured import target_of
 
 X, Y = make_regression(200, 4, noise=5, random_state=0)
 

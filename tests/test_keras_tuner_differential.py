@@ -14,9 +14,9 @@ import harness
 from harness.definition.plan import make_plan
 from harness.execution.messages import Member, Order
 from harness.execution.worker.steps import take_steps
-from harness.protocol.jobs import search_job
-from harness.results.records import Standing
+from harness.protocol.specs import search_spec
 from harness.seeds import derive_seed
+from harness.trials.records import TrialState
 
 MIXES, ROWS, EPOCHS = 24, 60, 3
 # The second is too high on purpose, so that the best epoch is often not the last.
@@ -233,8 +233,8 @@ def grid_in_this_process(task):
     plan, found = make_plan(task), []
     for trial_id, values in enumerate(plan.proposals()):
         order = Order([Member(trial_id, plan.space.config(values))], seed=0)
-        *_, (last,) = take_steps(search_job(plan), order, {trial_id: Standing(trial_id)})
-        found.append((trial_id, values["rate"], last.standing.score, last.standing.best_step))
+        *_, (last,) = take_steps(search_spec(plan), order, {trial_id: TrialState(trial_id)})
+        found.append((trial_id, values["rate"], last.state.score, last.state.best_step))
     board = pd.DataFrame(found, columns=["trial_id", "param_rate", "score", "best_step"])
     return board.sort_values("score", ascending=task.mode == "min", ignore_index=True)
 

@@ -8,9 +8,9 @@ from keras import layers
 
 import harness
 from harness.adapters.keras_tuner.scorers import CompiledScorer
-from harness.data.structured import pack, unpack, with_row_values
 from harness.definition.plan import make_plan
 from harness.results.model_files import model_from_files, model_to_files, predictions
+from harness.table_reader.structured import pack, unpack, with_row_values
 
 GENERATOR = np.random.default_rng(0)
 X = GENERATOR.normal(size=(150, 3)).astype("float32")

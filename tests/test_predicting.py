@@ -14,8 +14,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import OneHotEncoder
 
 import harness
-from harness.data.formats import attached_formats
-from harness.data.reading import read_like_training
+from harness.table_reader.formats import attached_formats
+from harness.table_reader.reading import read_like_training
 
 FORMAT_1 = Path(__file__).parent / "fixtures/format-1-table"
 ROWS = 150

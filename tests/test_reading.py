@@ -11,7 +11,7 @@ import pyarrow.csv
 import pytest
 
 from harness import InputError, read_table
-from harness.data import grids
+from harness.table_reader import grids
 
 CLEAN = """\
 price,when,kind,note
@@ -238,7 +238,7 @@ def test_a_very_long_cell_is_read(read):
 
 
 MEASURE = """
-import sys, harness.data.reading
+import sys, harness.table_reader.reading
 def peak():
     return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
 before = peak()

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import harness
-from harness.execution.messages import Job
+from harness.execution.messages import TrainingSpec
 
 GENERATOR = np.random.default_rng(0)
 X = pd.DataFrame(GENERATOR.normal(size=(500, 30)).astype("float32")).add_prefix("x")
@@ -73,7 +73,7 @@ def received(monkeypatch, tmp_path):
             (tmp_path / f"{uuid.uuid4()}.digest").write_text(digest)
             return trainable(configs, split)
 
-        return Job(spy, **fields)
+        return TrainingSpec(spy, **fields)
 
     def collect():
         files = list(tmp_path.glob("*.digest"))
@@ -82,7 +82,7 @@ def received(monkeypatch, tmp_path):
             file.unlink()
         return digests
 
-    monkeypatch.setattr("harness.protocol.jobs.Job", spied_job)
+    monkeypatch.setattr("harness.protocol.specs.TrainingSpec", spied_job)
     return collect
 
 

@@ -47,7 +47,7 @@ def fit_and_listen(search, mix):
 @pytest.mark.parametrize("mix", MIXES, indirect=True)
 def test_search_cv(shared_ray, monkeypatch, mix):
     # Ensembles go through their stages, but every one to its end, as in scikit-learn.
-    monkeypatch.setattr("harness.execution.driver.asha.Asha.should_stop", lambda *_: False)
+    monkeypatch.setattr("harness.search.asha.Asha.should_stop", lambda *_: False)
     options = mix.search | {"return_train_score": bool(mix.weights)}
     options |= {"n_iter": 3, "random_state": 1} if mix.sampled else {}
     original = RandomizedSearchCV if mix.sampled else GridSearchCV

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import harness
-from harness.data.dataset import take_rows
-from harness.data.structured import pack, unpack
+from harness.splitting.dataset import take_rows
+from harness.table_reader.structured import pack, unpack
 
 IMAGES, WORDS = np.arange(24.0).reshape(6, 2, 2), np.array(list("abcdef"), object)
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import harness
 from harness.results.folder import create_folder, write_views
 from harness.results.journal import Journal
-from harness.results.records import RANKED, SEARCH, Standing, Status
 from harness.results.text import to_csv, to_markdown, to_terminal
+from harness.trials.records import RANKED, SEARCH, Status, TrialState
 
 
 @pytest.fixture
@@ -25,9 +25,9 @@ def make_run(tmp_path_factory):
             journal.describe(mode=mode, space={name: {} for trial in trials for name in trial[0]})
             for trial_id, (params, status, score, metrics) in enumerate(trials):
                 journal.add_trial(trial_id, params)
-                standing = Standing(trial_id, status, 1, 0, score, 1, metrics)
-                journal.add_steps(standing, 1, [(0, 0, metrics)])
-                journal.set_standing(SEARCH, standing, 1, "n")
+                state = TrialState(trial_id, status, 1, 0, score, 1, metrics)
+                journal.add_steps(state, 1, [(0, 0, metrics)])
+                journal.set_state(SEARCH, state, 1, "n")
             journal.commit()
         write_views(run := harness.Run(folder))
         return run

@@ -11,11 +11,11 @@ from benchmarks.tpe import FUNCTIONS, best_by_seed
 from harness import Choice, Float, Integer, when
 from harness.definition.plan import make_plan
 from harness.execution.driver import supply
-from harness.execution.driver.tally import Tally
+from harness.execution.driver.progress import Progress
 from harness.results.journal import Journal
-from harness.results.records import Standing, Status
 from harness.search.tpe import Tpe
 from harness.space.from_python import build_space
+from harness.trials.records import Status, TrialState
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -32,7 +32,7 @@ def test_tpe_exhausts_a_finite_space_without_repeats():
     )
     for trial_id in range(18):
         seen.append(tuple(searcher.propose(trial_id)[0].values()))
-        searcher.observe(Standing(trial_id, Status.COMPLETED, 1, 0, seen[-1][0]))
+        searcher.observe(TrialState(trial_id, Status.COMPLETED, 1, 0, seen[-1][0]))
     assert len(set(seen)) == 18
 
 
@@ -73,11 +73,11 @@ def test_the_trials_that_a_proposal_weighs_are_bounded_and_include_the_best(monk
     for trial_id in range(5000):
         searcher.recall(trial_id, {"x": trial_id / 5000})
     for trial_id in range(5000):
-        searcher.observe(Standing(trial_id, Status.COMPLETED, 1, 0, abs(trial_id - 7)))
+        searcher.observe(TrialState(trial_id, Status.COMPLETED, 1, 0, abs(trial_id - 7)))
     for trial_id in range(5000, 5700):
         searcher.propose(trial_id)
         if trial_id >= 5080:  # results lag, so that trials are running at each restart
-            searcher.observe(Standing(trial_id - 80, Status.COMPLETED, 1, 0, 9))
+            searcher.observe(TrialState(trial_id - 80, Status.COMPLETED, 1, 0, 9))
     assert len(weighed) == 700
     assert max(count for count, _ in weighed) <= 550
     assert {best for _, best in weighed} == {0}
@@ -101,9 +101,9 @@ def test_the_driver_gets_its_turn_while_a_large_pack_is_proposed(monkeypatch, tm
     ticks = itertools.count(step=0.2)
     monkeypatch.setattr(supply, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
     task = harness.task(space={"x": Float(0, 1)}, metric="loss", mode="min", search="tpe")
-    plan, tally = make_plan(task(lambda config: {})), Tally("search", 50, "min")
+    plan, progress = make_plan(task(lambda config: {})), Progress("search", 50, "min")
     with contextlib.closing(Journal(tmp_path)) as journal:
-        trials = supply.SearchSupply(plan, journal, tally)
+        trials = supply.SearchSupply(plan, journal, progress)
         assert [len(trials.take(20)), len(trials.take(20))] == [3, 1]
-        tally.committed()
+        progress.committed()
         assert len(trials.take(20)) == 3

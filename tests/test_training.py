@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from harness import Split
-from harness.execution.messages import Job, Member, Order
-from harness.execution.worker.output import Output
-from harness.execution.worker.scoring import MetricError
+from harness.execution.messages import Pack, PackMember, TrainingSpec
 from harness.execution.worker.training import train_pack
+from harness.execution.worker_log import WorkerLog
+from harness.trials.objective import MetricError
 
-JOB = Job(None, False, {}, "loss", "min")
+JOB = TrainingSpec(None, False, {}, "loss", "min")
 
 
 @pytest.fixture
@@ -25,10 +25,10 @@ def train(tmp_path):
             updates.extend(batch)
             return stop
 
-        job = replace(JOB, trainable=trainable, **options)
-        order = Order([Member(i, {"x": i}) for i in range(members)], seed=0)
-        train_pack(job, order, send, Output(tmp_path, "0"))
-        return {update.standing.trial_id: update.standing for update in updates}
+        spec = replace(JOB, trainable=trainable, **options)
+        pack = Pack([PackMember(i, {"x": i}) for i in range(members)], seed=0)
+        train_pack(spec, pack, send, WorkerLog(tmp_path, "0"))
+        return {update.state.trial_id: update.state for update in updates}
 
     return run
 
@@ -38,9 +38,9 @@ def curve(*losses):
 
 
 def test_score_step_and_other_metrics_all_come_from_the_best_step(train):
-    standing = train(curve(3, 1, 1, 2))[0]
-    assert (standing.status, standing.score, standing.steps) == ("completed", 1, 4)
-    assert (standing.best_step, standing.best_metrics) == (2, {"at": 2})
+    state = train(curve(3, 1, 1, 2))[0]
+    assert (state.status, state.score, state.steps) == ("completed", 1, 4)
+    assert (state.best_step, state.best_metrics) == (2, {"at": 2})
     assert train(curve(3, 1, 5, 2), mode="max")[0].best_step == 3
 
 
@@ -51,8 +51,8 @@ def test_patience_and_max_steps_complete_a_trial(train):
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
 def test_a_metric_that_is_not_finite_diverges(train, bad):
-    standing = train(curve(2, bad, 0))[0]
-    assert (standing.status, standing.steps, standing.score) == ("diverged", 2, 2)
+    state = train(curve(2, bad, 0))[0]
+    assert (state.status, state.steps, state.score) == ("diverged", 2, 2)
 
 
 def test_only_the_objective_can_diverge(train):
@@ -60,8 +60,8 @@ def test_only_the_objective_can_diverge(train):
 
 
 def test_numpy_values_become_plain(train):
-    standing = train(lambda config: {"loss": np.float32(0.5), "n": np.int64(3), "why": "ok"})[0]
-    assert (standing.score, standing.best_metrics) == (0.5, {"n": 3, "why": "ok"})
+    state = train(lambda config: {"loss": np.float32(0.5), "n": np.int64(3), "why": "ok"})[0]
+    assert (state.score, state.best_metrics) == (0.5, {"n": 3, "why": "ok"})
 
 
 @pytest.mark.parametrize(
@@ -75,8 +75,8 @@ def test_numpy_values_become_plain(train):
     ],
 )
 def test_an_unusable_result_fails_its_trial(train, result, message):
-    standing = train(lambda config: result)[0]
-    assert standing.status == "failed" and message in standing.error
+    state = train(lambda config: result)[0]
+    assert state.status == "failed" and message in state.error
 
 
 def test_stopping_a_trial_closes_its_generator(train):
@@ -123,18 +123,18 @@ def test_a_pack_must_answer_for_every_member(train):
 
 
 def test_folds_and_repeats_advance_in_lockstep_and_are_averaged(train):
-    order = []
+    pack = []
 
     def trainable(config, split):
         for step, loss in enumerate([[4, 0, 9], [0, 2]][split.fold], 1):
-            order.append(step)
+            pack.append(step)
             yield {"loss": loss}
 
     splits = [Split(None, None, None, None, fold=fold) for fold in range(2)]
-    standing = train(trainable, splits={None: splits}, repeats=2)[0]
-    assert order == [1] * 4 + [2] * 4 + [3] * 2
-    assert (standing.score, standing.best_step, standing.steps) == (1, 2, 3)
-    assert standing.best_metrics == {"score_std": 1}
+    state = train(trainable, splits={None: splits}, repeats=2)[0]
+    assert pack == [1] * 4 + [2] * 4 + [3] * 2
+    assert (state.score, state.best_step, state.steps) == (1, 2, 3)
+    assert state.best_metrics == {"score_std": 1}
 
 
 def test_seeds_differ_by_trial_and_repeat_but_batches_by_repeat_alone(train):
@@ -163,8 +163,8 @@ def test_a_refit_is_judged_at_its_last_step(train):
     assert train(curve(1, 0, 5, 9), refit=True, max_steps=3)[0].score == 5
 
 
-@pytest.mark.parametrize("per_question", [1, 3])
-def test_sharing_a_question_changes_no_curve_and_no_stop(tmp_path, per_question):
+@pytest.mark.parametrize("interleaved", [1, 3])
+def test_sharing_a_question_changes_no_curve_and_no_stop(tmp_path, interleaved):
     taken, updates = [], []
 
     def trainable(config):
@@ -172,19 +172,19 @@ def test_sharing_a_question_changes_no_curve_and_no_stop(tmp_path, per_question)
             taken.append((config.trial_id, step))
             yield {"loss": random.random() + np.random.rand()}
 
-    def curves(order, stop):
-        job = replace(JOB, trainable=trainable, rungs=frozenset({1, 3}))
+    def curves(pack, stop):
+        spec = replace(JOB, trainable=trainable, rungs=frozenset({1, 3}))
 
         def send(batch):
             updates.extend(batch)
-            return {update.standing.trial_id for update in batch} & set(stop)
+            return {update.state.trial_id for update in batch} & set(stop)
 
-        train_pack(job, order, send, Output(tmp_path, "0"))
-        found = {(u.standing.trial_id, u.standing.steps): u.value for u in updates if u.rows}
+        train_pack(spec, pack, send, WorkerLog(tmp_path, "0"))
+        found = {(u.state.trial_id, u.state.steps): u.value for u in updates if u.rows}
         updates.clear()
         return found
 
-    order = Order([Member(i, {}) for i in range(3)], seed=0)
-    shared = curves(replace(order, per_question=per_question), stop=[1])
+    pack = Pack([PackMember(i, {}) for i in range(3)], seed=0)
+    shared = curves(replace(pack, interleaved=interleaved), stop=[1])
     assert sorted(taken) == sorted(shared) and len(taken) == 4 + 1 + 4
-    assert shared.items() <= curves(order, stop=[]).items()
+    assert shared.items() <= curves(pack, stop=[]).items()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.tables.task import task_and_profile
+from harness.automl.task import task_and_profile
 
 QUICK = {"trials": 5, "seeds": 2, "finalists": 1, "max_steps": 4}
 
@@ -226,7 +226,7 @@ def test_a_test_file_is_read_like_training_and_its_copies_leave_training():
 
 
 def test_the_time_budget_covers_reading_the_table(monkeypatch):
-    monkeypatch.setattr("harness.tables.profile.read_table", lambda *_, **__: signal.pause())
+    monkeypatch.setattr("harness.automl.profile.read_table", lambda *_, **__: signal.pause())
     with pytest.raises(harness.RunFailed, match="budget of 1 s ran out while the table was read"):
         harness.tune("slow.csv", "price", time_budget=1)
 

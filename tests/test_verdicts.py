@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from harness.execution.worker.bootstrap import resampled_scores, time_blocks
-from harness.results.verdict import Evidence, verdicts
+from harness.results.bootstrap import resampled_scores, time_blocks
+from harness.results.intervals import TestScores, verdicts
 
 EXPERIMENTS = 1000
 
@@ -43,7 +43,7 @@ def simulate(generator, kind, true_scores, rows, seed_noise, seeds):
         losses = score + difficulty + 0.4 * errors()
         resampled = np.array(resampled_scores(mean_loss, losses, losses, groups))
         shifts = generator.normal(0, seed_noise, seeds)
-        evidence.append(Evidence(losses.mean() + shifts, resampled + shifts[:, None], units))
+        evidence.append(TestScores(losses.mean() + shifts, resampled + shifts[:, None], units))
     return evidence
 
 

@@ -8,7 +8,7 @@ import keras_tuner
 
 from benchmarks.keras_model import EPOCHS, build_model, load
 from harness import Dataset, Holdout
-from harness.data.splits import make_splits
+from harness.splitting.splits import make_splits
 
 
 def main(results: Path, seed: int) -> None:

@@ -17,9 +17,9 @@ from sklearn import config_context
 from sklearn.metrics import check_scoring, get_scorer_names
 
 from harness.adapters.staging import final_step
-from harness.data.dataset import count_rows, take_rows
 from harness.errors import InputError, one_line, unknown
 from harness.results.model_files import predictions
+from harness.splitting.dataset import count_rows, take_rows
 
 RESPONSE_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 # The `score` methods that are known to be one of the named scorers.

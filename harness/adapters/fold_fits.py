@@ -12,10 +12,10 @@ from sklearn.base import clone
 
 from harness.adapters.grids import configured
 from harness.adapters.staging import fit_in_stages
-from harness.data.validation import Folds
 from harness.definition.config import Config
 from harness.errors import one_line
-from harness.execution.worker.scoring import MAX_TEXT
+from harness.splitting.validation import Folds
+from harness.trials.objective import MAX_TEXT
 
 # What the search ranks by. A fit that raises gets the lowest, so that no other fold is lost.
 OBJECTIVE, LOWEST = "objective", -1e100

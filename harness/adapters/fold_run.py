@@ -13,13 +13,13 @@ from harness.adapters.estimator_task import EstimatorTask
 from harness.adapters.fold_fits import FoldFits, Outcome
 from harness.adapters.grids import listed
 from harness.commands.sweep import start
-from harness.data.dataset import Dataset, count_rows
-from harness.data.validation import Folds, Validation
 from harness.definition.options import Options
 from harness.definition.plan import make_plan
 from harness.protocol.budget import Budget
-from harness.results.records import Status
 from harness.results.run import Run
+from harness.splitting.dataset import Dataset, count_rows
+from harness.splitting.validation import Folds, Validation
+from harness.trials.records import Status
 
 # The arguments that differ between calls, or that lead back to the search object itself.
 NOT_SHARED = (

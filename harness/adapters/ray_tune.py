@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.adapters.callbacks import as_steps
+from harness.adapters.shared_files import TrialFiles
 from harness.definition.config import Config
 from harness.definition.task import Task, task
 from harness.errors import InputError, Unsupported
-from harness.execution.worker.shared_files import TrialFiles
 
 
 def from_tune(function: Callable[[Any], Any], *, metric: str, **options: Any) -> Task:
@@ -19,7 +19,7 @@ def from_tune(function: Callable[[Any], Any], *, metric: str, **options: Any) ->
     writers = Counter[Path]()
 
     def trainable(config: Config) -> Generator[Any, None, Any]:
-        from harness.execution.worker.tune_session import TuneSession
+        from harness.adapters.tune_session import TuneSession
 
         files = TrialFiles(writers)
 

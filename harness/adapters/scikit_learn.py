@@ -19,7 +19,6 @@ from harness.adapters.grids import Grid, candidates_of, configured, listed, one_
 from harness.adapters.saveable import drop_metadata_requests, keep_output_format
 from harness.adapters.splitters import validation_of
 from harness.adapters.staging import fit_in_stages
-from harness.data.dataset import Dataset
 from harness.definition.config import Config
 from harness.definition.plan import DEFAULT_TRIALS
 from harness.definition.task import Task, task
@@ -28,6 +27,7 @@ from harness.search.random import random_search
 from harness.space.borrowed import is_distribution
 from harness.space.domains import Choice
 from harness.space.from_python import build_space
+from harness.splitting.dataset import Dataset
 
 # With ASHA a step is a ninth of an ensemble, which is judged at steps 1 and 3.
 STEPS = 9

@@ -11,9 +11,9 @@ import pandas as pd
 from sklearn import model_selection
 from sklearn.utils.multiclass import type_of_target
 
-from harness.data.dataset import Dataset
-from harness.data.validation import Folds, Holdout, KFold, TimeFolds, Validation
 from harness.errors import InputError, Unsupported
+from harness.splitting.dataset import Dataset
+from harness.splitting.validation import Folds, Holdout, KFold, TimeFolds, Validation
 
 # With these, any rows may be set aside as the test set.
 EXCHANGEABLE = (

@@ -43,7 +43,7 @@ OPTIONS: dict[str, tuple[Any, str | None, str]] = {
 }
 READING = ("encoding", "decimal", "dates", "sheet")
 RUNNING = tuple(name for name in OPTIONS if name not in READING)
-SITTING = ("cpus", "gpus", "address", "time_budget", "quiet")
+RESOURCE_OPTIONS = ("cpus", "gpus", "address", "time_budget", "quiet")
 
 
 def with_options(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -7,7 +7,14 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import harness
-from harness.cli.options import READING, RUNNING, SITTING, RunFolder, TaskName, with_options
+from harness.cli.options import (
+    READING,
+    RESOURCE_OPTIONS,
+    RUNNING,
+    RunFolder,
+    TaskName,
+    with_options,
+)
 from harness.results.digits import format_number
 from harness.terminal import printable
 
@@ -93,7 +100,7 @@ def check(task: TaskName, **options: Any) -> None:
 
 
 @app.command()
-@with_options("trials", "data", "space", *SITTING)
+@with_options("trials", "data", "space", *RESOURCE_OPTIONS)
 def resume(
     run: RunFolder,
     task: MovedTask = None,
@@ -117,7 +124,7 @@ def replay(
 ) -> None:
     """Run one trial again in the foreground, with the same seeds and splits."""
     try:
-        standing = harness.replay(run, trial_id, task=task, on_step=_print_step, **options)
+        state = harness.replay(run, trial_id, task=task, on_step=_print_step, **options)
     except harness.InputError:
         raise
     except Exception as error:
@@ -129,7 +136,7 @@ def replay(
         if pdb:
             post_mortem(error.__traceback__)
         sys.exit(1)
-    print(f"{standing.status}, with a score of {standing.score} at step {standing.best_step}")
+    print(f"{state.status}, with a score of {state.score} at step {state.best_step}")
 
 
 def _print_step(step: int, value: float) -> None:

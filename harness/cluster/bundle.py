@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from harness.cluster.jobs_api import dumps
 from harness.cluster.layout import CALL, DATA, FILES, PROJECT, SENDER
-from harness.data.files import data_folder
 from harness.definition.catalog import builtin_files, data_files
-from harness.definition.loading import split_reference, task_file
+from harness.definition.data_files import data_folder
 from harness.definition.project import project_files, project_of, require_small, write_archive
 from harness.definition.task import Task
+from harness.definition.task_loading import split_reference, task_file
 from harness.errors import InputError, one_line
-from harness.execution.jobs.api import dumps
 from harness.space.domains import Choice
 from harness.space.from_python import to_parameter
 from harness.versions import installed_versions

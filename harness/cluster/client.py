@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from harness.cluster.jobs_api import JobsApi, RayJob
 from harness.cluster.layout import BEGUN, OUTCOME
 from harness.errors import InputError, RunFailed, Unreachable
-from harness.execution.jobs.api import JobsApi, RayJob
 from harness.terminal import printable
 
 POLL_SECONDS, RETRY_SECONDS, RECONNECT_SECONDS = 0.25, 2, 600

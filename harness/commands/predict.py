@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.data.columns import Names
-from harness.data.reading import TableSource
 from harness.definition.options import StrPath
 from harness.errors import InputError
 from harness.results.folder import replace_file
 from harness.results.run import RunReference
 from harness.results.saved_model import load_model
 from harness.results.text import to_csv
+from harness.table_reader.columns import Names
+from harness.table_reader.reading import TableSource
 from harness.terminal import printable
 
 

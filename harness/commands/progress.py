@@ -9,10 +9,10 @@ from datetime import timedelta
 from rich.console import Console
 
 from harness.definition.plan import Plan
-from harness.execution.driver.tally import Tally
+from harness.execution.driver.progress import Progress
 from harness.results.digits import format_number
-from harness.results.records import CONFIRM, PROBE, REFIT, SEARCH, Status
 from harness.terminal import printable
+from harness.trials.records import CONFIRM, PROBE, REFIT, SEARCH, Status
 
 REDRAW_SECONDS = 0.2
 LOG_LINE_SECONDS = 10.0
@@ -25,12 +25,12 @@ UNITS = {
 
 
 @contextlib.contextmanager
-def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callable[[Tally], None]]:
+def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callable[[Progress], None]]:
     if quiet:
-        yield lambda tally: None
+        yield lambda progress: None
         return
     print(printable(heading), file=sys.stderr, flush=True)
-    display = _Display(Tally(SEARCH.stage, plan.trials, plan.task.mode), plan.task.metric)
+    display = _Display(Progress(SEARCH.stage, plan.trials, plan.task.mode), plan.task.metric)
     try:
         yield display.update
     finally:
@@ -40,17 +40,17 @@ def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callable
 class _Display:
     """Redraws one line in a terminal or a notebook. In a log file, it adds a line now and then."""
 
-    def __init__(self, first: Tally, metric: str) -> None:
+    def __init__(self, first: Progress, metric: str) -> None:
         self._console, self._metric = Console(stderr=True), metric
         self._redraws = self._console.is_interactive or self._console.is_jupyter
         self._stage, self._line = first.stage, describe_progress(first, metric)
         self._drawn, self._drawn_at = "", time.monotonic()
 
-    def update(self, tally: Tally) -> None:
-        """Called at each commit, since a tally also counts what is not yet on disk."""
-        if tally.stage != self._stage:
+    def update(self, progress: Progress) -> None:
+        """Called at each commit, since a progress also counts what is not yet on disk."""
+        if progress.stage != self._stage:
             self.draw(keep=True)
-        self._stage, self._line = tally.stage, describe_progress(tally, self._metric)
+        self._stage, self._line = progress.stage, describe_progress(progress, self._metric)
         pause = REDRAW_SECONDS if self._redraws else LOG_LINE_SECONDS
         if time.monotonic() - self._drawn_at >= pause and self._line != self._drawn:
             self.draw(keep=not self._redraws)
@@ -65,17 +65,17 @@ class _Display:
         self._drawn, self._drawn_at = self._line, time.monotonic()
 
 
-def describe_progress(tally: Tally, metric: str) -> str:
-    counts = [f"{tally.ended[status]} {status}" for status in Status if tally.ended[status]]
-    if tally.running:
-        counts.append(f"{tally.running} under way")
-    done = f"{tally.ended.total()}/{tally.total} {UNITS[tally.stage]}"
+def describe_progress(progress: Progress, metric: str) -> str:
+    counts = [f"{progress.ended[status]} {status}" for status in Status if progress.ended[status]]
+    if progress.running:
+        counts.append(f"{progress.running} under way")
+    done = f"{progress.ended.total()}/{progress.total} {UNITS[progress.stage]}"
     parts = [f"{done}: {', '.join(counts) or 'starting'}"]
-    if tally.best and tally.stage == SEARCH.stage:
-        score = format_number(tally.best.score)
-        parts.append(f"best {metric} {score} (trial {tally.best.trial_id})")
-    if not tally.remaining:
-        parts.append(f"took {tally.seconds:.1f} s")
-    elif tally.seconds_left is not None:
-        parts.append(f"{timedelta(seconds=round(tally.seconds_left))} left")
+    if progress.best and progress.stage == SEARCH.stage:
+        score = format_number(progress.best.score)
+        parts.append(f"best {metric} {score} (trial {progress.best.trial_id})")
+    if not progress.remaining:
+        parts.append(f"took {progress.seconds:.1f} s")
+    elif progress.seconds_left is not None:
+        parts.append(f"{timedelta(seconds=round(progress.seconds_left))} left")
     return " | ".join(parts)

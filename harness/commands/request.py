@@ -10,11 +10,11 @@ from typing import Any
 
 from harness.commands.provenance import describe_run
 from harness.definition.catalog import find_space
-from harness.definition.loading import TaskReference, split_reference
 from harness.definition.options import TASK_FIELDS, Options
 from harness.definition.plan import Plan, make_plan
 from harness.definition.scripts import reference_to
 from harness.definition.task import Task
+from harness.definition.task_loading import TaskReference, split_reference
 from harness.errors import InputError
 from harness.results.journal import to_json
 from harness.results.run import Run
@@ -75,7 +75,7 @@ def plan_again(
         raise InputError(f"{run.path} was started from Python, so pass {needed} again from there")
     recorded, given = request.pop("task"), dict(given)
     if table := request.pop("table", None):
-        from harness.tables.task import task_and_profile
+        from harness.automl.task import task_and_profile
 
         table["data"], table["test"] = (
             given.pop("table", table["data"]),

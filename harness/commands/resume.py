@@ -6,24 +6,24 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from harness.commands.conduct import conduct
+from harness.commands.execute import execute
 from harness.commands.request import plan_again
-from harness.definition.loading import TaskReference
 from harness.definition.options import Options, to_seconds
 from harness.definition.plan import Plan
+from harness.definition.task_loading import TaskReference
 from harness.errors import InputError
-from harness.execution.messages import Member, Order
-from harness.execution.runtime.session import on_cluster
-from harness.execution.runtime.staffing import plan_staffing
+from harness.execution.messages import Pack, PackMember
+from harness.execution.runtime.resources import plan_workers
+from harness.execution.session import on_cluster
 from harness.execution.worker.steps import take_steps
 from harness.protocol.budget import Budget
 from harness.protocol.finalists import recall_values
-from harness.protocol.jobs import search_job
+from harness.protocol.specs import search_spec
 from harness.results import conclusion
 from harness.results.final import reruns_table
 from harness.results.journal import Journal, count_finished, read_facts, reading, search_so_far
-from harness.results.records import REFIT, Standing
 from harness.results.run import Run, RunReference, open_run
+from harness.trials.records import REFIT, TrialState
 
 
 def resume(
@@ -48,14 +48,14 @@ def resume(
             raise InputError(f"{run.path} has begun {proposed} trials; --trials is the new total")
         with budget.enforced("while the data was read"):
             plan = plan_again(run, task, options, allow_new_code)
-        staffing = plan_staffing(plan)
-        workers = staffing.now().total()
+        worker_plan = plan_workers(plan)
+        workers = worker_plan.now().total()
         if has_new_code := plan.code.digest != facts["hashes"]["code"]:
             _record_new_code(plan, journal)
         _reopen_final_stage(plan, journal, has_new_code, bool(budget.seconds) and asked is None)
         journal.describe(options=facts["options"] | {"trials": plan.trials, "workers": workers})
         journal.commit()
-        return conduct(plan, staffing, journal, run.path, budget)
+        return execute(plan, worker_plan, journal, run.path, budget)
 
 
 def _record_new_code(plan: Plan, journal: Journal) -> None:
@@ -102,7 +102,7 @@ def replay(
     task: TaskReference | None = None,
     on_step: Callable[[int, float], None] = lambda step, value: None,
     **options: Any,
-) -> Standing:
+) -> TrialState:
     """Run one trial again in this process, with its own seeds and splits, and with no pruning.
 
     Exceptions and `breakpoint()` reach the caller. The task's code may have changed.
@@ -113,11 +113,11 @@ def replay(
         values = recall_values(plan, db, {trial_id}).get(trial_id)
     if values is None:
         raise InputError(f"{run.path} has no trial {trial_id}")
-    job, standing = replace(search_job(plan), timeout=None), Standing(trial_id)
-    member = Member(trial_id, plan.space.config(values))
-    order = Order([member], plan.options.seed, plan.variant(values))
-    for [update] in take_steps(job, order, {trial_id: standing}):
-        standing = update.standing
+    spec, state = replace(search_spec(plan), timeout=None), TrialState(trial_id)
+    member = PackMember(trial_id, plan.space.config(values))
+    pack = Pack([member], plan.options.seed, plan.split_key(values))
+    for [update] in take_steps(spec, pack, {trial_id: state}):
+        state = update.state
         if update.value is not None:
-            on_step(standing.steps, update.value)
-    return standing
+            on_step(state.steps, update.value)
+    return state

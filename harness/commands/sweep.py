@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from harness.commands.conduct import conduct
+from harness.commands.execute import execute
 from harness.commands.provenance import describe_run
 from harness.commands.request import describe_request
-from harness.data.dataset import count_rows
-from harness.definition.loading import TaskReference
 from harness.definition.options import Options, is_dashboard, to_seconds
 from harness.definition.plan import Plan, make_plan
-from harness.execution.runtime.session import on_cluster
-from harness.execution.runtime.staffing import on_gpus, plan_staffing
+from harness.definition.task_loading import TaskReference
+from harness.execution.runtime.resources import on_gpus, plan_workers
+from harness.execution.session import on_cluster
 from harness.protocol.budget import Budget
 from harness.results.folder import create_folder
 from harness.results.journal import Journal
 from harness.results.run import Run
+from harness.splitting.dataset import count_rows
 
 CHECK_STEPS = 2
 
@@ -31,7 +31,7 @@ def run(task: TaskReference, **options: Any) -> Run:
     """
     chosen = Options.of(options)
     if is_dashboard(chosen.address):
-        from harness.commands.jobs import submit
+        from harness.cluster.commands import submit
 
         return cast(Run, submit(options.pop("address"), task, **options))
     budget = Budget(to_seconds(chosen.time_budget))
@@ -43,13 +43,13 @@ def run(task: TaskReference, **options: Any) -> Run:
 def start(plan: Plan, budget: Budget, report: bool = True, **facts: Any) -> Run:
     """Run the plan in a new folder. `facts` are further entries of run.json."""
     with on_cluster(plan.options.address):
-        staffing, out = plan_staffing(plan), plan.options.out
-        facts = describe_run(plan, staffing.now().total()) | facts
+        worker_plan, out = plan_workers(plan), plan.options.out
+        facts = describe_run(plan, worker_plan.now().total()) | facts
         folder = create_folder(None if out is None else Path(out).expanduser(), plan.task.name)
         with contextlib.closing(Journal(folder)) as journal:
             journal.describe(**facts)
             journal.commit()
-            return conduct(plan, staffing, journal, folder, budget, report)
+            return execute(plan, worker_plan, journal, folder, budget, report)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def check(task: TaskReference, **options: Any) -> Check:
         on_cluster(plan.options.address),
         tempfile.TemporaryDirectory(prefix="harness-check-") as scratch,
     ):
-        workers = plan_staffing(plan).now()
+        workers = plan_workers(plan).now()
         short = replace(
             plan,
             task=replace(plan.task, max_steps=steps, repeats=1, summarize=None),

@@ -10,8 +10,8 @@ from harness.errors import InputError, unknown
 from harness.protocol.budget import Budget
 
 if TYPE_CHECKING:
-    from harness.data.reading import TableSource
     from harness.results.run import Run
+    from harness.table_reader.reading import TableSource
 
 DEFAULT_BUDGET = "5m"
 TABLE_OPTIONS = (
@@ -27,7 +27,7 @@ def tune(data: "TableSource", target: str, **options: Any) -> "Run":
         raise InputError(unknown("option", strange[0], known))
     name = Path(data).stem if isinstance(data, str | os.PathLike) else "table"
     if is_dashboard(options.get("address")):
-        from harness.commands.jobs import submit_call
+        from harness.cluster.commands import submit_call
 
         arguments = {"data": data, "target": target, **options}
         return submit_call(options["address"], name, "tune", arguments)
@@ -36,10 +36,10 @@ def tune(data: "TableSource", target: str, **options: Any) -> "Run":
     chosen = Options.of({"time_budget": DEFAULT_BUDGET} | options)
     budget = Budget(to_seconds(chosen.time_budget))
     # These take seconds to import, which the budget has to count.
+    from harness.automl.task import task_and_profile
     from harness.commands.request import describe_request
     from harness.commands.sweep import start
     from harness.definition.plan import make_plan
-    from harness.tables.task import task_and_profile
 
     with budget.enforced("while the table was read"):
         task, profile = task_and_profile(**table)

@@ -1,6 +1,6 @@
 """The public data sets behind the built-in tasks, and where their files are published."""
 
-from harness.data.files import DataFile
+from harness.definition.data_files import DataFile
 
 UCI = "https://archive.ics.uci.edu/static/public"
 ZENODO = "https://zenodo.org/record/7968969/files"

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from harness.data.dataset import Dataset
 from harness.datasets import FILES
 from harness.errors import InputError
+from harness.splitting.dataset import Dataset
 
 MONOTONE_ATTRIBUTES = [51, 52, 53, 54, 56, 57, 58, 59]
 CONSTANT_ATTRIBUTES = [13, 33, 38, 278]

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from harness.data.columns import as_numbers, name_key, select_columns
-from harness.data.dataset import Dataset
-from harness.data.reading import read_table
 from harness.datasets import FILES
 from harness.errors import InputError
+from harness.splitting.dataset import Dataset
+from harness.table_reader.columns import as_numbers, name_key, select_columns
+from harness.table_reader.reading import read_table
 
-OUTCOMES = {"Lifetime Post Consumptions": "clicks", "Total Interactions": "engagements"}
+OUTCOMES = {"Lifetime Resources Consumptions": "clicks", "Total Interactions": "engagements"}
 # The later columns are outcomes, and would leak.
 KNOWN_BEFORE_POSTING = 7
 Names = str | Sequence[str]

@@ -7,9 +7,9 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from harness.data.dataset import Dataset
-from harness.data.reading import read_table
 from harness.datasets import FILES
+from harness.splitting.dataset import Dataset
+from harness.table_reader.reading import read_table
 
 CATEGORICAL = ["artist", "reviewauthor", "recordlabel", "genre"]
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.data.validation import ValidateOnTest
 from harness.definition.catalog import find_space
 from harness.definition.code import Code
-from harness.definition.loader import load_data, loader_options
-from harness.definition.loading import TaskReference, blame_user_code, load_task, task_file
+from harness.definition.data_loading import load_data, loader_options
 from harness.definition.options import Options, StrPath
 from harness.definition.project import project_of
 from harness.definition.task import FromData, SpaceSource, Task
+from harness.definition.task_loading import TaskReference, blame_user_code, load_task, task_file
 from harness.errors import InputError, unknown
 from harness.search import SEARCHERS
 from harness.search.grid import NotFinite, count_configurations
@@ -22,9 +21,10 @@ from harness.space.domains import Choice, Grid
 from harness.space.from_python import build_space, to_parameter
 from harness.space.from_yaml import read_space
 from harness.space.space import Parameter, Space, Values
+from harness.splitting.validation import ValidateOnTest
 
 if TYPE_CHECKING:
-    from harness.data.dataset import Dataset, Split
+    from harness.splitting.dataset import Dataset, Split
 
 DEFAULT_TRIALS = 50
 MAX_TRIALS = 1_000_000
@@ -82,16 +82,16 @@ class Plan:
         searcher = self.searcher()
         return (searcher.propose(trial_id)[0] for trial_id in range(self.trials))
 
-    def variant(self, values: Values) -> Any:
+    def split_key(self, values: Values) -> Any:
         """The key of the splits that these values train on."""
         if not isinstance(preprocess := self.task.preprocess, Mapping):
             return None
         chosen = preprocess[values[_picker(self.task, self.space)]]
         return next(name for name, each in preprocess.items() if each is chosen)
 
-    def preprocessor(self, variant: Any) -> Any:
+    def preprocessor(self, split_key: Any) -> Any:
         preprocess = self.task.preprocess
-        return preprocess[variant] if isinstance(preprocess, Mapping) else preprocess
+        return preprocess[split_key] if isinstance(preprocess, Mapping) else preprocess
 
 
 def make_plan(
@@ -259,7 +259,7 @@ def _picker(task: Task, space: Space) -> str:
     return task.family if task.family and PREPROCESS not in space.parameters else PREPROCESS
 
 
-def _variants(plan: Plan) -> list[Any]:
+def _split_keys(plan: Plan) -> list[Any]:
     """The preprocessors that the space can pick."""
     if not isinstance(plan.task.preprocess, Mapping):
         return [None]
@@ -267,16 +267,16 @@ def _variants(plan: Plan) -> list[Any]:
     names = _choices(plan.space, picker)
     if strange := [name for name in names if name not in list(plan.task.preprocess)]:
         raise InputError(unknown(picker, strange[0], plan.task.preprocess))
-    return list(dict.fromkeys(plan.variant({picker: name}) for name in names))
+    return list(dict.fromkeys(plan.split_key({picker: name}) for name in names))
 
 
 def _splits(plan: Plan, dataset: "Dataset") -> Splits:
-    from harness.data.splits import make_splits, preprocessed
+    from harness.splitting.splits import make_splits, preprocessed
 
-    variants = _variants(plan)
+    split_keys = _split_keys(plan)
     with blame_user_code(f"data of {plan.task.name}", plan.task.source_file):
         folds = make_splits(dataset, plan.task.validation, plan.options.seed)
         return {
-            variant: [preprocessed(split, plan.preprocessor(variant))[0] for split in folds]
-            for variant in variants
+            split_key: [preprocessed(split, plan.preprocessor(split_key))[0] for split in folds]
+            for split_key in split_keys
         }

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
-from harness.definition.loading import TaskReference, task_file
 from harness.definition.task import Task
+from harness.definition.task_loading import TaskReference, task_file
 from harness.errors import InputError
 
 # Ray's Jobs API takes 512 MiB.

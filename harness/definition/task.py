@@ -8,8 +8,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from harness.data.validation import Holdout, Validation
 from harness.errors import InputError, require_whole, unknown
+from harness.splitting.validation import Holdout, Validation
 
 SCHEDULERS = ("asha", "none")
 REFIT_ROWS = ("auto", "all", "fold")

@@ -8,8 +8,8 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from harness.data.dataset import Split
 from harness.definition.config import Config
+from harness.splitting.dataset import Split
 
 SETTINGS = ("max_leaf_nodes", "max_depth", "min_samples_leaf", "l2_regularization", "max_features")
 # Each fit bins the data anew, so trees are grown this many times over, to ASHA's next rung.

@@ -11,10 +11,10 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
-from harness.data.cells import as_arrow
-from harness.data.columns import as_dates, as_labels, as_numbers, kind_of
-from harness.data.numerals import read_numbers
 from harness.estimators.words import word_features
+from harness.table_reader.cells import as_arrow
+from harness.table_reader.columns import as_dates, as_labels, as_numbers, kind_of
+from harness.table_reader.numerals import read_numbers
 
 DAY = pd.Timedelta(days=1)
 DATE_PARTS = {"month": "month", "weekday": "day_of_week", "hour": "hour"}

@@ -14,13 +14,13 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from harness.data.dataset import Dataset, Split
 from harness.definition.config import Config
 from harness.errors import unknown
 from harness.estimators.packs import in_lockstep
 from harness.results.charts import Chart
 from harness.results.run import Run
 from harness.results.saved_model import has_model, load_model
+from harness.splitting.dataset import Dataset, Split
 
 FAMILIES = ("network", "boosting")
 # What one network of a pack needs on a GPU, with room to spare. Boosting gains nothing there.

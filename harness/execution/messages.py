@@ -6,11 +6,11 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.execution.worker.output import Output
-from harness.results.records import Update
+from harness.execution.worker_log import WorkerLog
+from harness.trials.records import StepResult
 
 
-class Member(NamedTuple):
+class PackMember(NamedTuple):
     trial_id: int
     config: dict[str, Any]
     steps: int | None = None  # in a refit, the number that validation chose
@@ -27,7 +27,7 @@ class TestRows:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingSpec:
     """All that a worker needs besides its members."""
 
     trainable: Callable[..., Any]
@@ -49,15 +49,15 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Order:
+class Pack:
     """A pack's members, and what they train on: one fold, or with None all folds in lockstep."""
 
-    members: list[Member]
+    members: list[PackMember]
     seed: int
-    variant: Any = None
+    split_key: Any = None
     fold: int | None = None
     # How many plain members go to their next rung, one after another, before ASHA is asked.
-    per_question: int = 1
+    interleaved: int = 1
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,12 @@ class Away:
     """A worker on another node than the driver's, with which it shares no files."""
 
     versions: Mapping[str, str]
-    output: Output
+    output: WorkerLog
 
 
 @dataclass(frozen=True)
-class Claim:
-    """An idle worker asks for a pack. The reply, a `Pack`, waits until there is one."""
+class WorkerReady:
+    """An idle worker asks for a pack. The reply, a `Assignment`, waits until there is one."""
 
     worker: str
     node: str
@@ -81,7 +81,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class DriverPaths:
     """Paths on the driver's node."""
 
     logs: Path
@@ -91,13 +91,13 @@ class Surroundings:
 
 
 @dataclass(frozen=True)
-class Pack:
+class Assignment:
     # Three references into the object store. The last is an archive, for a worker that is away.
-    job: Any
+    spec: Any
     splits: Any
     project: Any
-    order: bytes  # pickled, so that the mailbox never imports a user's classes
-    surroundings: Surroundings
+    order: bytes  # pickled, so that the queue never imports a user's classes
+    paths: DriverPaths
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Report:
     """
 
     worker: str
-    updates: list[Update]
+    updates: list[StepResult]
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ class Cause(Enum):
 
 
 @dataclass(frozen=True)
-class Abandoned:
+class PackFailed:
     """A pack has stopped, and some members may be unfinished."""
 
     worker: str
@@ -144,4 +144,4 @@ class Fatal:
     error: Exception
 
 
-Letter = Claim | Report | Printed | Abandoned | Fatal
+Message = WorkerReady | Report | Printed | PackFailed | Fatal

@@ -12,9 +12,9 @@ import numpy as np
 import scipy.sparse
 from keras import ops, tree
 
-from harness.data.dataset import count_rows
-from harness.data.structured import is_nested, pack, unpack
 from harness.errors import InputError, one_line
+from harness.splitting.dataset import count_rows
+from harness.table_reader.structured import is_nested, pack, unpack
 
 BATCH = 4096
 # Keras leaves this attribute on the output of a sigmoid or softmax, for its losses to use.

@@ -9,7 +9,6 @@ from typing import Any
 import keras
 import numpy as np
 
-from harness.data.dataset import Split
 from harness.definition.config import Config
 from harness.models.backend import has_accelerator
 from harness.models.cohort import Cohort, optimizer_of
@@ -17,6 +16,7 @@ from harness.models.network import Network
 from harness.models.stacked import padded_shapes
 from harness.models.targets import Targets
 from harness.models.tensors import SplitTensors, in_batches
+from harness.splitting.dataset import Split
 
 PREDICTION_BATCH = 256
 # Each count costs a compile. Beyond the last, more lanes hardly make a member cheaper.

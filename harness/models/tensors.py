@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse
 from keras import ops
 
-from harness.data.dataset import Split
 from harness.models.folding import Folding
 from harness.models.loop import NO_ROW
 from harness.models.stacked import Arrays
+from harness.splitting.dataset import Split
 
 # Tables are padded to a multiple of this, so that folds of nearly equal size share a program.
 ROW_MULTIPLE = 64

@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.data.dataset import count_rows
 from harness.definition.plan import Plan
-from harness.execution.driver.crew import Crew
 from harness.execution.driver.dispatcher import Dispatcher
-from harness.execution.driver.supply import Supply, Trial
-from harness.execution.driver.tally import Tally
-from harness.execution.messages import Job
+from harness.execution.driver.loop import Driver
+from harness.execution.driver.progress import Progress
+from harness.execution.messages import TrainingSpec
 from harness.protocol.budget import Budget, OutOfTime
 from harness.protocol.finalists import (
     affordable_seeds,
@@ -24,15 +22,17 @@ from harness.protocol.finalists import (
     pick_rows,
     recall_values,
 )
-from harness.protocol.jobs import confirm_job
 from harness.protocol.model_card import save_model_card
 from harness.protocol.refit import PROBE_ROWS, RefitRows, rows_to_refit_on, test_groups
+from harness.protocol.specs import confirm_spec
 from harness.results import conclusion
 from harness.results.final import ranked_finalists, reruns_table, shared_seeds
 from harness.results.journal import Journal, count_finished, read_facts
-from harness.results.records import CONFIRM, PROBE, REFIT, Round, Status
-from harness.results.tables import leaderboard_table
+from harness.results.leaderboard import leaderboard_table
+from harness.search.policy import Supply, Trial
 from harness.seeds import derive_seed
+from harness.splitting.dataset import count_rows
+from harness.trials.records import CONFIRM, PROBE, REFIT, Round, Status
 
 # The most of the time that is left after the reruns that the probe may take.
 PROBE_SHARE = 0.4
@@ -42,13 +42,13 @@ Rounds = list[list[Trial]]
 
 
 class FinalStage:
-    def __init__(self, plan: Plan, journal: Journal, crew: Crew, budget: Budget) -> None:
-        self._plan, self._journal, self._crew, self._budget = plan, journal, crew, budget
+    def __init__(self, plan: Plan, journal: Journal, driver: Driver, budget: Budget) -> None:
+        self._plan, self._journal, self._driver, self._budget = plan, journal, driver, budget
         self._final = read_facts(journal.db).get("final") or self._choose_finalists()
         ids = {finalist["trial_id"] for finalist in self._final["finalists"]}
         self._values = recall_values(plan, journal.db, ids)
         board = leaderboard_table(journal.db)
-        worker_seconds = budget.seconds_left() * crew.workers
+        worker_seconds = budget.seconds_left() * driver.workers
         self._seeds = affordable_seeds(plan, board[board["trial_id"].isin(ids)], worker_seconds)
         self._rows = RefitRows(plan)
         self._cut = False
@@ -93,7 +93,7 @@ class FinalStage:
         if any(rounds := self._lacking(CONFIRM, rounds)) and not self._keep_winner:
             # New reruns can change the winner and each finalist's steps.
             conclusion.discard_refits(self._journal, and_probes=True)
-            self._train(CONFIRM, confirm_job(self._plan), rounds, keep_seconds)
+            self._train(CONFIRM, confirm_spec(self._plan), rounds, keep_seconds)
         self._cut |= any(self._lacking(CONFIRM, rounds))
         seeded = [finalist["trial_id"] for finalist in self._seeded(rerun)]
         self._describe(compared_on=shared_seeds(self._journal.db, seeded), seeded=seeded)
@@ -103,8 +103,8 @@ class FinalStage:
         if any(rounds := self._lacking(PROBE, rounds)) and not self._keep_winner:
             conclusion.discard_refits(self._journal)
             with self._budget.enforced("while preprocessing"):
-                job = self._rows.probe_job({self._variant(finalist) for finalist in ranked})
-            self._train(PROBE, job, rounds, self._budget.seconds_left() * (1 - PROBE_SHARE))
+                spec = self._rows.probe_spec({self._split_key(finalist) for finalist in ranked})
+            self._train(PROBE, spec, rounds, self._budget.seconds_left() * (1 - PROBE_SHARE))
         self._cut |= any(self._lacking(PROBE, rounds))
 
     def _refit(self, ranked: list[Finalist]) -> None:
@@ -112,7 +112,7 @@ class FinalStage:
         rows = {
             f["trial_id"]: rows_to_refit_on(plan, self._journal.db, f["trial_id"]) for f in ranked
         }
-        keys = {f["trial_id"]: (self._variant(f), rows[f["trial_id"]]) for f in ranked}
+        keys = {f["trial_id"]: (self._split_key(f), rows[f["trial_id"]]) for f in ranked}
         self._describe(refit_on=rows[winner["trial_id"]], test_units=_test_units(plan))
         rounds = [
             [
@@ -122,9 +122,9 @@ class FinalStage:
             for seed, finalists in enumerate(self._by_seed(ranked))
         ]
         with self._budget.enforced("while preprocessing"):
-            job = self._rows.refit_job(set(keys.values()))
+            spec = self._rows.refit_spec(set(keys.values()))
         if any(rounds := self._lacking(REFIT, rounds)):
-            self._train(REFIT, job, rounds, keep_seconds=0)
+            self._train(REFIT, spec, rounds, keep_seconds=0)
         self._cut |= any(self._lacking(REFIT, rounds))
         trial_id = winner["trial_id"]
         fitted = self._rows.preprocessor(keys[trial_id])
@@ -146,8 +146,8 @@ class FinalStage:
         self._journal.describe(final=self._final)
         self._journal.commit()
 
-    def _variant(self, finalist: Finalist) -> Any:
-        return self._plan.variant(self._values[finalist["trial_id"]])
+    def _split_key(self, finalist: Finalist) -> Any:
+        return self._plan.split_key(self._values[finalist["trial_id"]])
 
     def _trial(self, finalist: Finalist, **member: Any) -> Trial:
         trial_id = finalist["trial_id"]
@@ -155,7 +155,7 @@ class FinalStage:
 
     def _refit_trial(self, finalist: Finalist, rows: str, save: bool = False) -> Trial:
         trial = self._trial(finalist, steps=finalist["steps"], save=save)
-        return replace(trial, variant=(trial.variant, rows))
+        return replace(trial, split_key=(trial.split_key, rows))
 
     def _lacking(self, stage: str, rounds: Rounds) -> Rounds:
         """The trials of each round that have no result yet."""
@@ -167,19 +167,25 @@ class FinalStage:
             for number, trials in enumerate(rounds)
         ]
 
-    def _train(self, stage: str, job: Job, rounds: Rounds, keep_seconds: float) -> None:
+    def _train(self, stage: str, spec: TrainingSpec, rounds: Rounds, keep_seconds: float) -> None:
         """Train the rounds in order, until the budget is down to `keep_seconds`."""
         plan, budget = self._plan, self._budget
-        tally, dispatchers = Tally(stage, sum(map(len, rounds)), job.mode), []
+        progress, dispatchers = Progress(stage, sum(map(len, rounds)), spec.mode), []
         for number, trials in enumerate(rounds):
             # The two fits of a probe must differ in nothing but their validation rows.
             seed = derive_seed(plan.options.seed, stage, 0 if stage == PROBE else number)
             dispatchers.append(
                 Dispatcher(
-                    Round(stage, number), job, seed, Supply(trials), tally, self._journal, plan.task
+                    Round(stage, number),
+                    spec,
+                    seed,
+                    Supply(trials),
+                    progress,
+                    self._journal,
+                    plan.task,
                 )
             )
-        self._crew.work(
+        self._driver.work(
             dispatchers, lambda: bool(budget.seconds) and budget.seconds_left() < keep_seconds
         )
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from harness.definition.plan import Plan
 from harness.results.journal import search_so_far
-from harness.results.records import Status
-from harness.results.tables import PARAM_PREFIX
+from harness.results.leaderboard import PARAM_PREFIX
 from harness.space.space import Values
+from harness.trials.records import Status
 
 # With fewer, the spread over seeds is unknown, and so is the interval.
 MIN_SEEDS = 2

@@ -5,16 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from harness.data.formats import describe_formats, formats_of
 from harness.definition.plan import Plan
 from harness.errors import one_line
 from harness.results.conclusion import CARD
 from harness.results.final import reruns_table
 from harness.results.journal import MODEL_FOLDER, Journal, to_json
 from harness.results.model_files import to_skops
-from harness.results.records import REFIT
 from harness.results.saved_model import PREPROCESS_FILE
 from harness.space.space import Values
+from harness.table_reader.formats import describe_formats, formats_of
+from harness.trials.records import REFIT
 
 
 def save_model_card(

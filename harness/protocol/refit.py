@@ -17,15 +17,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.data.dataset import Split, count_rows, take_rows, transform
-from harness.data.splits import make_splits, preprocessed
-from harness.data.validation import TimeFolds
 from harness.definition.plan import Plan
-from harness.execution.messages import Job, TestRows
-from harness.execution.worker.bootstrap import time_blocks
-from harness.protocol.jobs import confirm_job
+from harness.execution.messages import TestRows, TrainingSpec
+from harness.protocol.specs import confirm_spec
+from harness.results.bootstrap import time_blocks
 from harness.results.final import reruns_table
-from harness.results.records import PROBE, Status
+from harness.splitting.dataset import Split, count_rows, take_rows, transform
+from harness.splitting.splits import make_splits, preprocessed
+from harness.splitting.validation import TimeFolds
+from harness.trials.records import PROBE, Status
 
 ALL, FOLD, FOLD_WITH_SAMPLE = "all", "fold", "fold with sample"
 PROBE_ROWS = (FOLD, FOLD_WITH_SAMPLE)
@@ -44,24 +44,24 @@ class RefitRows:
         self._plan, self._data = plan, plan.dataset
         self._prepared: dict[Key, tuple[Split, Any]] = {}
 
-    def probe_job(self, variants: Collection[Any]) -> Job:
+    def probe_spec(self, split_keys: Collection[Any]) -> TrainingSpec:
         """Its workers report each model's predictions for some of the fold's validation rows."""
-        keys = [(variant, rows) for variant in variants for rows in PROBE_ROWS]
+        keys = [(split_key, rows) for split_key in split_keys for rows in PROBE_ROWS]
         probed = {key: _sample(self._prepare((key[0], FOLD))[0].x_val) for key in keys}
-        return replace(self._job(keys), probe_rows=probed)
+        return replace(self._spec(keys), probe_rows=probed)
 
-    def refit_job(self, keys: Collection[Key]) -> Job:
+    def refit_spec(self, keys: Collection[Key]) -> TrainingSpec:
         x_test = {key: transform(self.preprocessor(key), self._data.x_test) for key in keys}
         return replace(
-            self._job(keys), test=TestRows(x_test, self._data.y_test, test_groups(self._plan))
+            self._spec(keys), test=TestRows(x_test, self._data.y_test, test_groups(self._plan))
         )
 
     def preprocessor(self, key: Key) -> Any:
         return self._prepare(key)[1]
 
-    def _job(self, keys: Collection[Key]) -> Job:
+    def _spec(self, keys: Collection[Key]) -> TrainingSpec:
         splits = {key: [self._prepare(key)[0]] for key in keys}
-        return replace(confirm_job(self._plan), splits=splits, patience=None, refit=True)
+        return replace(confirm_spec(self._plan), splits=splits, patience=None, refit=True)
 
     @cached_property
     def _fold(self) -> Split:
@@ -71,14 +71,14 @@ class RefitRows:
 
     def _prepare(self, key: Key) -> tuple[Split, Any]:
         if key not in self._prepared:
-            variant, rows = key
+            split_key, rows = key
             if rows == FOLD_WITH_SAMPLE:
-                split, fitted = self._prepare((variant, FOLD))
+                split, fitted = self._prepare((split_key, FOLD))
                 self._prepared[key] = _validating_on_sample(split), fitted
             else:
                 raw = self._fold if rows == FOLD else Split(self._data.x, self._data.y, None, None)
                 split, fitted = preprocessed(
-                    replace(raw, refit=True), self._plan.preprocessor(variant)
+                    replace(raw, refit=True), self._plan.preprocessor(split_key)
                 )
                 self._prepared[key] = (
                     split if rows == FOLD else _validating_on_sample(split),

@@ -9,7 +9,7 @@ from harness.definition.options import StrPath
 from harness.errors import InputError
 from harness.reporting import figures
 from harness.reporting.page import render, table_data
-from harness.results.contest import AcrossTasks, across_tasks, contest_table
+from harness.results.comparison import AcrossTasks, across_tasks, comparison_table
 from harness.results.digits import format_numbers
 from harness.results.folder import replace_file, write_table
 from harness.results.run import RunReference, open_run
@@ -80,7 +80,7 @@ def compare(*runs: RunReference, by: str | None = None, out: StrPath | None = No
     opened = list({run.path.resolve(): run for run in map(open_run, runs)}.values())
     if not opened:
         raise InputError("name at least one run folder")
-    table = contest_table(opened, by)
+    table = comparison_table(opened, by)
     comparison = Comparison(table.drop(columns="test_rank"), across_tasks(table))
     if out is not None:
         try:
@@ -102,8 +102,8 @@ def _who_won(entrants: pd.DataFrame) -> str:
         f"{_listed(level)} {wins} {first['task']}, with a validation {first['metric']} of {score}"
     )
     on_test = [
-        f"{standing} {_listed(rivals)}"
-        for verdict, standing in STANDINGS.items()
+        f"{state} {_listed(rivals)}"
+        for verdict, state in STANDINGS.items()
         if (rivals := entrants.loc[entrants["verdict"] == verdict, "entrant"].tolist())
     ]
     if on_test:

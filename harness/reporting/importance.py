@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from harness.results.tables import PARAM_PREFIX
+from harness.results.leaderboard import PARAM_PREFIX
 
 MIN_TRIALS, MAX_TRIALS = 20, 2000
 BEST_SHARE = 0.2

@@ -7,7 +7,7 @@ import jinja2
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
-from harness.results.tables import PARAM_PREFIX
+from harness.results.leaderboard import PARAM_PREFIX
 from harness.results.text import column_text
 
 MAX_ROWS = 20_000

@@ -11,11 +11,11 @@ from harness.reporting import figures
 from harness.reporting.importance import importances
 from harness.reporting.page import render, table_data
 from harness.results.digits import format_number
-from harness.results.findings import findings, trial_names
 from harness.results.folder import replace_file
+from harness.results.leaderboard import PARAM_PREFIX, failure_causes
 from harness.results.run import Run, RunReference, Snapshot, open_run
 from harness.results.summary import describe_score
-from harness.results.tables import PARAM_PREFIX, failure_causes
+from harness.results.verdict import trial_names, verdict_lines
 from harness.results.winner import why_not_first, winner_id
 
 MAX_PARAMETER_CHARTS = 40
@@ -41,7 +41,7 @@ def write_report(run: Snapshot) -> Path:
         "report.html",
         info=info,
         score=describe_score(info),
-        findings=findings(run),
+        verdict_lines=verdict_lines(run),
         why_not_first=why_not_first(run),
         counts=board["status"].value_counts().to_dict(),
         final=None if final is None else table_data(final.drop(columns=fixed)),

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.results.journal import MODEL_FOLDER, STANDING_COLUMNS, Journal, read_facts, read_files
-from harness.results.records import CONFIRM, PROBE, REFIT
+from harness.trials.records import CONFIRM, PROBE, REFIT
 
 EARLIER = "earlier_"
 CARD = "model.json"

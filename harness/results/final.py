@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from harness.results.conclusion import shown_final, shown_prefix
+from harness.results.intervals import CONFIDENCE, TestScores, verdicts
 from harness.results.journal import read_facts
-from harness.results.records import CONFIRM, REFIT, Status
-from harness.results.tables import PARAM_PREFIX, params_table, spread_json
-from harness.results.verdict import CONFIDENCE, Evidence, verdicts
+from harness.results.leaderboard import PARAM_PREFIX, params_table, spread_json
+from harness.trials.records import CONFIRM, REFIT, Status
 
 BROKEN = (Status.FAILED, Status.DIVERGED)
 COLUMNS = {
@@ -82,11 +82,11 @@ def shown_refits(db: sqlite3.Connection) -> pd.DataFrame:
     return reruns_table(db, shown_prefix(read_facts(db)) + REFIT)
 
 
-def evidence_by_trial(db: sqlite3.Connection) -> dict[int, Evidence]:
+def test_scores_by_trial(db: sqlite3.Connection) -> dict[int, TestScores]:
     """For each finalist whose model the harness scored, on every seed that it finished."""
     final = shown_final(read_facts(db))
     return {
-        trial_id: Evidence(
+        trial_id: TestScores(
             runs["score"].to_numpy(),
             np.array([json.loads(test)["resampled"] for test in runs["test"]]),
             final["test_units"],
@@ -102,7 +102,7 @@ def final_table(db: sqlite3.Connection) -> pd.DataFrame | None:
     if (final := shown_final(facts)) is None:
         return None
     table = ranked_finalists(db, shown_prefix(facts))
-    refits, evidence = _sound_refits(db), evidence_by_trial(db)
+    refits, evidence = _sound_refits(db), test_scores_by_trial(db)
     ids = table["trial_id"].tolist()
     tests = pd.DataFrame([_test_columns(refits.get(i), evidence.get(i)) for i in ids])
     judged = dict.fromkeys(ids[:1] if pd.notna(table["validation_mean"][0]) else [], "winner")
@@ -139,7 +139,7 @@ def _sound_refits(db: sqlite3.Connection) -> dict[int, pd.DataFrame]:
     }
 
 
-def _test_columns(runs: pd.DataFrame | None, evidence: Evidence | None) -> dict[str, Any]:
+def _test_columns(runs: pd.DataFrame | None, evidence: TestScores | None) -> dict[str, Any]:
     if runs is None:
         return {"seeds": 0}
     scores = runs["score"]

@@ -35,7 +35,7 @@ def create_folder(out: Path | None, task_name: str) -> Path:
     return folder
 
 
-def write_extras(run: Run) -> None:
+def write_info_and_task_tables(run: Run) -> None:
     """run.json, and the task's own tables."""
     replace_file(run.path / "run.json", json.dumps(run.info, indent=2).encode() + b"\n")
     for name, table in run.tables.items():
@@ -48,7 +48,7 @@ def write_views(run: Run) -> None:
     (run.path / LOGS).mkdir(exist_ok=True)
     for trial_id, log in run.failure_logs().items():
         (run.path / LOGS / f"trial-{trial_id}.log").write_text(log, encoding="utf-8")
-    write_extras(run)
+    write_info_and_task_tables(run)
 
 
 def write_conclusion(run: Run) -> None:

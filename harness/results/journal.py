@@ -13,7 +13,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.results.migrations import MIGRATIONS
-from harness.results.records import BUDGET_CUT, SEARCH, Metrics, Round, Standing, Status
+from harness.trials.records import BUDGET_CUT, SEARCH, Metrics, Round, Status, TrialState
 
 FORMAT_VERSION = 2
 JOURNAL = "journal.sqlite"
@@ -89,12 +89,12 @@ class Journal:
         )
 
     def add_steps(
-        self, standing: Standing, attempt: int, rows: Sequence[tuple[int, int, Metrics]]
+        self, state: TrialState, attempt: int, rows: Sequence[tuple[int, int, Metrics]]
     ) -> None:
         self.db.executemany(
             "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?)",
             [
-                (standing.trial_id, attempt, fold, repeat, standing.steps, to_json(metrics))
+                (state.trial_id, attempt, fold, repeat, state.steps, to_json(metrics))
                 for fold, repeat, metrics in rows
             ],
         )
@@ -102,27 +102,27 @@ class Journal:
     def add_rung(self, trial_id: int, step: int, value: float) -> None:
         self.db.execute("INSERT OR IGNORE INTO rungs VALUES (?, ?, ?)", (trial_id, step, value))
 
-    def set_standing(self, round: Round, standing: Standing, attempt: int, node: str) -> None:
+    def set_state(self, round: Round, state: TrialState, attempt: int, node: str) -> None:
         self.db.execute(
             "INSERT OR REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *round,
-                standing.trial_id,
+                state.trial_id,
                 attempt,
-                standing.status,
-                standing.steps,
-                standing.seconds,
-                standing.score,
-                standing.best_step,
-                to_json(standing.best_metrics),
+                state.status,
+                state.steps,
+                state.seconds,
+                state.score,
+                state.best_step,
+                to_json(state.best_metrics),
                 node,
-                standing.error and standing.error.encode(errors="backslashreplace").decode(),
-                standing.log,
-                standing.test and to_json(standing.test),
-                standing.ended_at,
+                state.error and state.error.encode(errors="backslashreplace").decode(),
+                state.log,
+                state.test and to_json(state.test),
+                state.ended_at,
             ),
         )
-        for name, content in (standing.files or {}).items():
+        for name, content in (state.files or {}).items():
             self.add_file(MODEL_FOLDER + name, content)
 
     def add_file(self, name: str, content: bytes) -> None:
@@ -181,7 +181,7 @@ def read_facts(db: sqlite3.Connection) -> dict[str, Any]:
     return {name: json.loads(value) for name, value in rows}
 
 
-def search_so_far(db: sqlite3.Connection) -> Iterator[tuple[int, Any, int, Standing | None]]:
+def search_so_far(db: sqlite3.Connection) -> Iterator[tuple[int, Any, int, TrialState | None]]:
     """For each proposed trial: its id, its searcher's note, its attempts, and how it ended."""
     rows = db.execute(
         "SELECT trials.trial_id, note, attempt, error, status, steps, seconds, score FROM trials"
@@ -191,7 +191,7 @@ def search_so_far(db: sqlite3.Connection) -> Iterator[tuple[int, Any, int, Stand
     )
     for trial_id, note, attempt, error, status, *progress in rows:
         is_open = status in (None, Status.INTERRUPTED) or error == BUDGET_CUT
-        ended = None if is_open else Standing(trial_id, Status(status), *progress)
+        ended = None if is_open else TrialState(trial_id, Status(status), *progress)
         yield trial_id, json.loads(note) if note else note, attempt or 0, ended
 
 

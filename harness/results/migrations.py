@@ -7,7 +7,7 @@ import json
 import sqlite3
 from collections.abc import Callable
 
-from harness.results.records import BUDGET_CUT, REFIT, SEARCH
+from harness.trials.records import BUDGET_CUT, REFIT, SEARCH
 
 
 def from_format_1(db: sqlite3.Connection) -> None:

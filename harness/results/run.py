@@ -12,7 +12,7 @@ import pandas as pd
 from harness.errors import InputError, RunFailed
 from harness.results.final import final_table, shown_refits
 from harness.results.journal import TABLE_FOLDER, count_trials, read_facts, read_files, reading
-from harness.results.tables import history_table, leaderboard_table
+from harness.results.leaderboard import history_table, leaderboard_table
 
 
 class Run:

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.data.columns import Names, as_numbers, select_columns
-from harness.data.dataset import transform
-from harness.data.formats import ColumnFormat, describe_formats, format_of, formats_from
-from harness.data.reading import TableSource, read_like_training
 from harness.errors import InputError, one_line
 from harness.results.conclusion import CARD
 from harness.results.model_files import from_skops, model_from_files, predictions
+from harness.splitting.dataset import transform
+from harness.table_reader.columns import Names, as_numbers, select_columns
+from harness.table_reader.formats import ColumnFormat, describe_formats, format_of, formats_from
+from harness.table_reader.reading import TableSource, read_like_training
 
 PREPROCESS_FILE = "preprocess.skops"
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from harness.results.findings import findings
+from harness.results.leaderboard import PARAM_PREFIX, failure_causes
 from harness.results.run import Run, Snapshot
-from harness.results.tables import PARAM_PREFIX, failure_causes
 from harness.results.text import to_terminal
+from harness.results.verdict import verdict_lines
 from harness.results.winner import why_not_first
 from harness.terminal import printable
 
@@ -37,7 +37,7 @@ def summarize(run: Run, top: int = 10) -> str:
     if final is not None:
         family = [PARAM_PREFIX + info["family"]] if info["family"] else []
         lines.append(to_terminal(final.head(top)[["trial_id", *family, *FINAL_COLUMNS]]))
-    lines += filter(None, [*findings(run), why_not_first(run)])
+    lines += filter(None, [*verdict_lines(run), why_not_first(run)])
     return printable("\n".join([*lines, f"Run folder: {run.path}"]))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from harness.results.digits import format_number, format_numbers
-from harness.results.tables import PARAM_PREFIX
+from harness.results.leaderboard import PARAM_PREFIX
 from harness.terminal import printable
 
 FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])(?![+-]?\d+(\.\d*)?([eE][+-]?\d+)?\Z)")

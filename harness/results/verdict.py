@@ -1,75 +1,156 @@
-"""Intervals and paired verdicts that allow for both seed noise and a finite test set."""
+"""A run's verdict in a few plain lines, for the terminal and the report alike."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
-CONFIDENCE = 0.95
+from harness.results.conclusion import shown_final, shown_prefix
+from harness.results.digits import format_number, format_numbers
+from harness.results.leaderboard import PARAM_PREFIX
+from harness.results.run import Snapshot
+from harness.trials.records import BUDGET_CUT, Status
 
-
-@dataclass(frozen=True)
-class Evidence:
-    """A model's test score for each seed, and the same on each shared resample of the test set."""
-
-    scores: np.ndarray
-    resampled: np.ndarray  # (seeds, resamples)
-    test_units: int  # rows, or groups
-
-    @property
-    def mean(self) -> float:
-        return float(self.scores.mean())
-
-    def seed_noise(self) -> list[tuple[float, int]]:
-        """The variance of the mean that comes from seeds, with its degrees of freedom."""
-        seeds = len(self.scores)
-        return [(self.scores.var(ddof=1) / seeds, seeds - 1)] if seeds > 1 else []
-
-    def interval(self) -> tuple[float, float]:
-        from scipy import special
-
-        sampling = _sampling_noise(self.resampled.mean(axis=0), self.test_units)
-        error, freedom = _combined([sampling, *self.seed_noise()])
-        half = error * special.stdtrit(freedom, (1 + CONFIDENCE) / 2)
-        return self.mean - half, self.mean + half
+TEST_WARNING = "This protocol selects on test data, so its scores are optimistic."
+# A value this near the end of its range, on the scale it is sampled on, is at the bound.
+BOUND_SHARE = 0.02
 
 
-def p_value(first: Evidence, second: Evidence) -> float:
-    """Two-sided, for equal expected scores. Shared resamples cancel what the rows do to both."""
-    from scipy import special
+def verdict_lines(run: Snapshot) -> list[str]:
+    info, board, final = run.info, run.leaderboard, run.final
+    if board["rank"].isna().all():
+        return ["No trial has a rank."]
+    params = run.best_params
+    searched = {k: v for k, v in params.items() if info["space"][k]["type"] != "fixed"}
+    spelt = ", ".join(f"{name}={format_number(value)}" for name, value in searched.items())
+    spelt = f" ({spelt})" if spelt else ""
+    if final is None:
+        score = format_numbers(board["score"].head(2))[0]
+        lines = [f"Best trial: {board['trial_id'][0]}{spelt}, {info['metric']} {score}."]
+    elif pd.isna(final["validation_mean"][0]):
+        lines = [f"No winner: every finalist broke when rerun ({final['error'][0]})."]
+    else:
+        lines = [f"Winner: trial {final['trial_id'][0]}{spelt}.", *_final_lines(final, info)]
+    lines = [*_earlier_lines(info), *lines, *_unfinished_lines(board, info)]
+    if len(board) > 1 and (bounds := _at_bounds(searched, info["space"])):
+        lines.append(f"At a bound of the space, so try a wider one: {', '.join(bounds)}.")
+    if looks := info.get("earlier_test_scorings"):
+        times = "once" if looks == 1 else f"{looks} times"
+        lines.append(f"The test rows had been scored {times} before this run was extended.")
+    for change in info.get("code_changes", []):
+        lines.append(f"{change['trials_kept']:,} trials ended before the task's code was changed.")
+    if problem := info.get("model_not_saved"):
+        lines.append(f"The model could not be saved: {problem}")
+    lines += [f"{name}: {format_number(value)}" for name, value in info.get("summary", {}).items()]
+    return lines + info.get("warnings", []) + [TEST_WARNING] * info["selected_on_test"]
 
-    differences = first.resampled.mean(axis=0) - second.resampled.mean(axis=0)
-    sampling = _sampling_noise(differences, first.test_units)
-    error, freedom = _combined([sampling, *first.seed_noise(), *second.seed_noise()])
-    gap = abs(first.mean - second.mean)
-    if math.isclose(first.mean, second.mean, rel_tol=1e-9):
-        return 1.0
-    return float(2 * special.stdtr(freedom, -gap / error)) if error else 0.0
+
+def _earlier_lines(info: dict[str, Any]) -> list[str]:
+    if not shown_prefix(info):
+        return []
+    return [
+        "The winner, its test score and the saved model are from an earlier final stage. "
+        "They stay until the run has finished a new one."
+    ]
 
 
-def verdicts(winner: Evidence, others: Sequence[Evidence], mode: str) -> list[str]:
-    """Holm's method keeps the chance of any false "worse" or "better" at 5%."""
-    p_values = [p_value(winner, other) for other in others]
-    found = ["tied"] * len(others)
-    for rejected, index in enumerate(np.argsort(p_values)):
-        if not p_values[index] <= (1 - CONFIDENCE) / (len(others) - rejected):
-            break
-        is_lower = others[index].mean < winner.mean
-        found[index] = "better" if is_lower == (mode == "min") else "worse"
+def _unfinished_lines(board: pd.DataFrame, info: dict[str, Any]) -> list[str]:
+    is_open = (board["status"] == Status.INTERRUPTED) | (board["error"] == BUDGET_CUT)
+    ended, total = (~is_open).sum(), info["options"]["trials"]
+    lines = [f"Only {ended:,} of its {total:,} trials have ended."] * int(ended < total)
+    if (shown_final(info) or {}).get("cut"):
+        lines.append("The time budget cut the final stage short. Resuming the run finishes it.")
+    return lines
+
+
+def trial_names(table: pd.DataFrame, family: str | None) -> list[str]:
+    kinds = [f" ({kind})" for kind in table[PARAM_PREFIX + family]] if family else [""] * len(table)
+    return [f"trial {n}{kind}" for n, kind in zip(table["trial_id"], kinds, strict=True)]
+
+
+def _final_lines(final: pd.DataFrame, info: dict[str, Any]) -> list[str]:
+    winner, metric, stage = final.iloc[0], info["metric"], shown_final(info) or {}
+    seeds = f"mean of {winner['seeds']} seeds" if winner["seeds"] > 1 else "one seed"
+    mean, low, high = format_numbers(winner[["test_mean", "test_low", "test_high"]], 4)
+    if pd.isna(winner["test_mean"]):
+        lines = [f"No test score: {_why_untested(winner, stage)}."]
+    elif pd.isna(winner["test_low"]):
+        lines = [f"Test {metric}: {mean} ({seeds}), with no interval."]
+    else:
+        lines = [f"Test {metric}: {mean}, 95% interval {low} to {high} ({seeds})."]
+        lines += _rival_lines(final, info["family"])
+    if stage.get("refit_on") == "fold":
+        lines.append(
+            "It was refitted on one fold and not on all training rows, so that it still had "
+            "validation rows for its own early stopping."
+        )
+    return [*lines, _validation_line(winner, info, stage)]
+
+
+def _why_untested(winner: pd.Series, stage: dict[str, Any]) -> str:
+    if pd.notna(winner["error"]):
+        return winner["error"]
+    if stage.get("has_scorer") is False:
+        return (
+            "a trainable never sees the test rows, so the harness has to score its model. "
+            "Give the task a scorer=, and report the fitted model as 'model'"
+        )
+    had_test_rows = stage.get("test_units") or stage.get("cut")
+    return "its refit did not finish" if had_test_rows else "no test rows"
+
+
+def _rival_lines(final: pd.DataFrame, family: str | None) -> list[str]:
+    def named(verdict: str) -> str:
+        names = trial_names(final[final["verdict"] == verdict], family)
+        return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+    if len(final) == 1:
+        return []
+    lines = [f"Tied with it on test: {named('tied') or 'no other finalist'}."]
+    if (final["verdict"] == "better").any():
+        lines.append(f"Better on test, which never reorders finalists: {named('better')}.")
+    if untested := trial_names(final[final["test_mean"].isna()], family):
+        lines.append(f"Without a test score: {', '.join(untested)}.")
+    return lines
+
+
+def _validation_line(winner: pd.Series, info: dict[str, Any], stage: dict[str, Any]) -> str:
+    """What the winner's validation score rests on."""
+    searched, rerun, seeds = winner[["search_score", "validation_mean", "fresh_seeds"]]
+    before, after = format_numbers([searched, rerun], 4)
+    planned = {each["trial_id"]: each["reruns"] for each in stage["finalists"]}
+    if (stage.get("seeded") and not stage["compared_on"]) or (
+        planned[winner["trial_id"]] and not seeds
+    ):
+        return (
+            "The time budget ran out before every finalist was rerun, so they are ranked by their "
+            f"search scores. The winner's, {before}, may be partly luck."
+        )
+    if not seeds:
+        return f"Its validation score, {before}, does not depend on the seed."
+    luck = (rerun - searched) * (1 if info["mode"] == "min" else -1)
+    outcome = f", so the gap of {format_number(luck, 3)} was luck" if luck > 0 else ""
+    fresh = "one fresh seed" if seeds == 1 else f"{seeds} fresh seeds"
+    return f"On validation it scored {before} in the search and {after} on {fresh}{outcome}."
+
+
+def _at_bounds(params: dict[str, Any], space: dict[str, Any]) -> list[str]:
+    found = []
+    for name, value in params.items():
+        position = _position(value, space[name])
+        if position is not None and not BOUND_SHARE < position < 1 - BOUND_SHARE:
+            found.append(f"{name} ({'lower' if position < 0.5 else 'upper'})")
     return found
 
 
-def _sampling_noise(resampled: np.ndarray, units: int) -> tuple[float, int]:
-    finite = resampled[np.isfinite(resampled)]
-    if units < 2 or len(finite) < 2:
-        return math.nan, 1
-    return finite.var(ddof=1) * units / (units - 1), units - 1
-
-
-def _combined(parts: Sequence[tuple[float, int]]) -> tuple[float, float]:
-    """The standard error of a sum of variances, and its Welch-Satterthwaite degrees of freedom."""
-    variance = sum(part for part, _ in parts)
-    if variance == 0:
-        return 0.0, 1.0
-    return math.sqrt(variance), variance**2 / sum(part**2 / freedom for part, freedom in parts)
+def _position(value: Any, domain: dict[str, Any]) -> float | None:
+    """From 0 to 1, or None where there is no range to speak of."""
+    options = domain.get("values", [])
+    if len(options) > 2 and all(type(option) in (int, float) for option in options):
+        return sorted(options).index(value) / (len(options) - 1)
+    low, high = domain.get("min"), domain.get("max")
+    if low is None or high is None or high - low <= (domain["type"] == "int"):
+        return None
+    if domain["sampling"] == "log":
+        return math.log(value / low) / math.log(high / low)
+    return (value - low) / (high - low)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from harness.results.records import Standing
 from harness.space.domains import identity
 from harness.space.space import Space, Values
+from harness.trials.records import TrialState
 
 
 class Searcher(Protocol):
@@ -17,7 +17,7 @@ class Searcher(Protocol):
     def recall(self, trial_id: int, note: Any) -> Values:
         """Stands in for `propose`, for each trial that a journal holds, in order."""
 
-    def observe(self, standing: Standing) -> None:
+    def observe(self, state: TrialState) -> None:
         """Take in how a proposed or recalled trial ended."""
 
 
@@ -35,7 +35,7 @@ class Blind:
     def recall(self, trial_id: int, note: None) -> Values:
         return next(self._proposals)
 
-    def observe(self, standing: Standing) -> None:
+    def observe(self, state: TrialState) -> None:
         pass
 
 

@@ -14,12 +14,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from harness.results.records import RANKED, Standing, Status
 from harness.search.grid import NotFinite, grid_search
 from harness.search.searcher import Seen
 from harness.seeds import derive_seed
 from harness.space.domains import Choice, Domain, identity
 from harness.space.space import Space, Values
+from harness.trials.records import RANKED, Status, TrialState
 
 Point = dict[str, float]
 BELOW_ONE = math.nextafter(1, 0)
@@ -78,12 +78,12 @@ class Tpe:
         self._seen.add(values := self._values(note))
         return values
 
-    def observe(self, standing: Standing) -> None:
-        trial_id, status = standing.trial_id, standing.status
+    def observe(self, state: TrialState) -> None:
+        trial_id, status = state.trial_id, state.status
         point = (self._running if trial_id in self._running else self._recalled).pop(trial_id)
         self._settle_seed()
-        steps = standing.steps if status == Status.PRUNED else 0
-        loss = self._sign * (standing.score or 0.0) if status in RANKED else 0.0
+        steps = state.steps if status == Status.PRUNED else 0
+        loss = self._sign * (state.score or 0.0) if status in RANKED else 0.0
         result = _Result(status != Status.COMPLETED, -steps, loss, trial_id, point)
         self._latest.append(result)
         bisect.insort(self._best, result)

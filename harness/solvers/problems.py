@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from harness.data.columns import as_labels, find_column, kind_of
-from harness.data.reading import read_table
 from harness.errors import InputError, require_whole, unknown
+from harness.table_reader.columns import as_labels, find_column, kind_of
+from harness.table_reader.reading import read_table
 
 SCALINGS = ("good", "bad")
 MAX_CELLS = 10**9

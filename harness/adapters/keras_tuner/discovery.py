@@ -9,10 +9,10 @@ import numpy as np
 from keras_tuner import HyperParameters
 
 from harness.adapters.keras_tuner.trainable import Logs, Trainable
-from harness.data.dataset import Split, count_rows, take_rows
-from harness.data.splits import preprocessed
 from harness.space.from_keras_tuner import discover_space
 from harness.space.space import Space
+from harness.splitting.dataset import Split, count_rows, take_rows
+from harness.splitting.splits import preprocessed
 
 SAMPLE_ROWS = 64
 GIVEN_TWICE = re.compile(r"multiple values for (?:keyword )?argument '(epochs|validation_data)'")

@@ -9,8 +9,8 @@ import pandas as pd
 import scipy.sparse
 
 from harness.adapters.keras_tuner.tf_data import Pipeline
-from harness.data.dataset import Split, count_rows
-from harness.data.structured import target_and_row_values, unpack
+from harness.splitting.dataset import Split, count_rows
+from harness.table_reader.structured import target_and_row_values, unpack
 
 WEIGHT = "sample_weight"
 

@@ -17,16 +17,16 @@ from harness.adapters.keras_tuner.scorers import CompiledScorer
 from harness.adapters.keras_tuner.tf_data import Pipeline, is_tf_dataset, read_rows
 from harness.adapters.keras_tuner.trainable import Trainable
 from harness.adapters.keras_tuner.validation import GivenRows, LastRows
-from harness.data.dataset import Dataset, count_rows
-from harness.data.structured import (
+from harness.errors import InputError
+from harness.models.files import crossentropy_kind, output_losses
+from harness.splitting.dataset import Dataset, count_rows
+from harness.table_reader.structured import (
     is_packed,
     pack,
     target_and_row_values,
     unpack,
     with_row_values,
 )
-from harness.errors import InputError
-from harness.models.files import crossentropy_kind, output_losses
 
 
 def validation_options(fit: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:

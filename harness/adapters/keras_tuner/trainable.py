@@ -18,10 +18,10 @@ from harness.adapters.keras_tuner.feed import Feed
 from harness.adapters.keras_tuner.fitting import call_fit
 from harness.adapters.keras_tuner.objective import metric_names
 from harness.adapters.keras_tuner.scorers import CompiledScorer
-from harness.data.dataset import Split
 from harness.definition.config import Config
 from harness.errors import InputError, Unsupported
-from harness.execution.worker.scoring import clean_metrics
+from harness.splitting.dataset import Split
+from harness.trials.objective import clean_metrics
 
 Logs = dict[str, Any]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.dataset import Dataset, take_rows
-from harness.data.validation import Folds, GivenFolds, Holdout, Validation
 from harness.errors import InputError
+from harness.splitting.dataset import Dataset, take_rows
+from harness.splitting.validation import Folds, GivenFolds, Holdout, Validation
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader, GcsClient  # type: ignore[attr-defined]
 
 from harness.errors import InputError
-from harness.execution.gpus import count_gpus
 from harness.execution.runtime.environment import environment, replaced
+from harness.execution.runtime.gpus import count_gpus
 
 # Ray's sockets go about 65 characters below its folder, and a socket's path may have 107.
 MAX_TEMP_PATH = 20

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import ray
 
-from harness.execution.gpus import count_gpus
+from harness.execution.runtime.gpus import count_gpus
 from harness.execution.runtime.local_ray import count_cpus, is_private
 
 # `ray up` leaves the cluster's file here on the head, as JSON.

@@ -16,12 +16,21 @@ from ray import tune
 
 from harness.errors import RunFailed, Unsupported, one_line
 from harness.execution import messages
-from harness.execution.messages import Abandoned, Cause, Claim, Fatal, Job, Pack, Printed, Report
-from harness.execution.runtime.mailbox import ask
+from harness.execution.messages import (
+    Assignment,
+    Cause,
+    Fatal,
+    PackFailed,
+    Printed,
+    Report,
+    TrainingSpec,
+    WorkerReady,
+)
+from harness.execution.runtime.message_queue import ask
 from harness.execution.worker.limits import limit_gpu, limit_threads
-from harness.execution.worker.output import Output
-from harness.execution.worker.places import move_in, unpacked
-from harness.execution.worker.training import Unwanted, train_pack, users_traceback
+from harness.execution.worker.paths import adopt_paths, unpacked
+from harness.execution.worker.training import Cancelled, train_pack, users_traceback
+from harness.execution.worker_log import WorkerLog
 from harness.process import collect_garbage_rarely
 from harness.versions import installed_versions
 
@@ -44,13 +53,13 @@ class Worker(tune.Trainable):
         collect_garbage_rarely()
         os.environ.update(config["environment"])
         limit_threads(config["cpus"])
-        self._name, self._mailbox = config["name"], ray.get_actor(config["mailbox"])
+        self._name, self._queue = config["name"], ray.get_actor(config["queue"])
         self._warm_bytes = self._printed = 0
         self._fetched: dict[str, tuple[Any, Any]] = {}
         context, away = ray.get_runtime_context(), None
         if context.get_node_id() != config["driver_node"]:
-            away = messages.Away(installed_versions(), Output(Path(self.logdir), self._name))
-        self._claim = Claim(
+            away = messages.Away(installed_versions(), WorkerLog(Path(self.logdir), self._name))
+        self._claim = WorkerReady(
             self._name,
             socket.gethostname(),
             context.get_node_id(),
@@ -66,44 +75,44 @@ class Worker(tune.Trainable):
             self._leave_if_leaking()
         return {}
 
-    def _train(self, pack: Pack) -> None:
+    def _train(self, pack: Assignment) -> None:
         output = self._capture_output(pack)
         try:
-            job, order = self._load(pack), pickle.loads(pack.order)
+            spec, order = self._load(pack), pickle.loads(pack.order)
         except Exception as error:
             problem = f"a worker on {self._claim.node} could not load the task"
             self._ask(Fatal(self._name, RunFailed(f"{problem}:\n{users_traceback(error)}")))
             return
         try:
-            train_pack(job, order, lambda updates: self._ask(Report(self._name, updates)), output)
+            train_pack(spec, order, lambda updates: self._ask(Report(self._name, updates)), output)
             return
-        except Unwanted:
+        except Cancelled:
             pass
         except Unsupported as error:
             self._ask(Fatal(self._name, error))
         except (Exception, SystemExit) as error:
             full = OUT_OF_MEMORY.search(f"{type(error).__name__} {error}")
             cause = Cause.OUT_OF_MEMORY if full else Cause.RAISED
-            self._ask(Abandoned(self._name, cause, one_line(error), users_traceback(error)))
+            self._ask(PackFailed(self._name, cause, one_line(error), users_traceback(error)))
         gc.collect()  # a traceback's cycles would hold the pack's memory
 
-    def _capture_output(self, pack: Pack) -> Output:
-        """Away from the driver, the file holds one pack's output, and is passed on in letters."""
+    def _capture_output(self, pack: Assignment) -> WorkerLog:
+        """Away from the driver, the file holds one pack's output, and is passed on in messages."""
         away = self._claim.away
-        output = away.output if away else Output(pack.surroundings.logs, self._name)
+        output = away.output if away else WorkerLog(pack.paths.logs, self._name)
         output.capture()
         if away:
             os.truncate(output.path, 0)
             self._printed = 0
         return output
 
-    def _load(self, pack: Pack) -> Job:
+    def _load(self, pack: Assignment) -> TrainingSpec:
         copy = None
         if pack.project is not None:
             target = Path(self.logdir).with_name(f"project-{pack.project.hex()}")
             copy = unpacked(target, lambda: ray.get(pack.project))
-        move_in(pack.surroundings, copy)
-        return replace(self._fetch("job", pack.job), splits=self._fetch("splits", pack.splits))
+        adopt_paths(pack.paths, copy)
+        return replace(self._fetch("spec", pack.spec), splits=self._fetch("splits", pack.splits))
 
     def _fetch(self, name: str, reference: Any) -> Any:
         """The same object as last time, and so whatever has been cached on it."""
@@ -118,11 +127,11 @@ class Worker(tune.Trainable):
         self._warm_bytes = self._warm_bytes or own
         if own > self._warm_bytes + max(self._warm_bytes, LEAK_BYTES):
             print(f"This worker has grown to {own >> 20} MiB, and is replaced.", flush=True)
-            self._ask(Abandoned(self._name, Cause.RAISED, "the worker leaked memory"))
+            self._ask(PackFailed(self._name, Cause.RAISED, "the worker leaked memory"))
             os._exit(0)
 
-    def _ask(self, letter: messages.Letter) -> Any:
+    def _ask(self, message: messages.Message) -> Any:
         if (away := self._claim.away) and (end := away.output.mark()) > self._printed:
             text, self._printed = away.output.since(self._printed, MAX_PRINTED_BYTES), end
-            ask(self._mailbox, Printed(self._name, text))
-        return ask(self._mailbox, letter)
+            ask(self._queue, Printed(self._name, text))
+        return ask(self._queue, message)

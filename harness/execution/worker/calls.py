@@ -9,20 +9,20 @@ from typing import Any, cast
 import numpy as np
 
 from harness.definition.config import Config
-from harness.execution.messages import Job, Member
+from harness.execution.messages import PackMember, TrainingSpec
 from harness.execution.worker.model_scores import model_of, predict_for, scores_of
-from harness.execution.worker.scoring import MetricError, clean_metrics
-from harness.results.records import Metrics
 from harness.seeds import derive_seed
+from harness.trials.objective import MetricError, clean_metrics
+from harness.trials.records import Metrics
 
 
 class Call:
     """Some members, on one fold, for one repeat."""
 
     def __init__(
-        self, job: Job, members: Sequence[Member], seed: int, split: Any, repeat: int
+        self, spec: TrainingSpec, members: Sequence[PackMember], seed: int, split: Any, repeat: int
     ) -> None:
-        self.job, self.split, self.repeat = job, split, repeat
+        self.spec, self.split, self.repeat = spec, split, repeat
         self.fold = 0 if split is None else split.fold
         batch_seed = derive_seed(seed, "batches", self.fold, repeat)
         self._configs = [
@@ -31,7 +31,7 @@ class Call:
                 member.trial_id,
                 derive_seed(seed, "trial", member.trial_id, self.fold, repeat),
                 batch_seed,
-                member.steps or job.max_steps,
+                member.steps or spec.max_steps,
             )
             for member in members
         ]
@@ -58,12 +58,12 @@ class Call:
             result = next(self._results)
         except StopIteration:
             return []
-        if self.job.packed and not (isinstance(result, Sequence) and len(result) == len(ids)):
+        if self.spec.packed and not (isinstance(result, Sequence) and len(result) == len(ids)):
             raise MetricError(
                 f"a packed trainable must give a list with one dict for each of the {len(ids)} "
                 f"configs still in its pack, not {result!r:.80}"
             )
-        for trial_id, each in zip(ids, result if self.job.packed else [result], strict=True):
+        for trial_id, each in zip(ids, result if self.spec.packed else [result], strict=True):
             self._take(trial_id, each)
         return ids
 
@@ -84,10 +84,10 @@ class Call:
         self._results.close()
 
     def _take(self, trial_id: int, result: Any) -> None:
-        job = self.job
+        spec = self.spec
         if not isinstance(result, Mapping):
             raise MetricError(
-                f"a trainable must return or yield a dict such as {{{job.metric!r}: 0.5}}, "
+                f"a trainable must return or yield a dict such as {{{spec.metric!r}: 0.5}}, "
                 f"not {result!r:.80}"
             )
         metrics = dict(result)
@@ -95,25 +95,25 @@ class Call:
             self._done.add(trial_id)
         if callable(metrics.get("finish")):
             self._finishers[trial_id] = metrics.pop("finish")
-        is_own = job.metric in metrics or metrics.get("predictions") is not None
-        if job.scorer:
+        is_own = spec.metric in metrics or metrics.get("predictions") is not None
+        if spec.scorer:
             if "model" not in metrics:
                 raise MetricError("a task with scorer= must report its fitted model as 'model'")
             self.models[trial_id] = model = metrics.pop("model")
             predicted = metrics.pop("predictions", None)
-            if job.metric not in metrics:
+            if spec.metric not in metrics:
                 if predicted is None:
-                    predicted = predict_for(job, model_of(model), self.split.x_val)
-                metrics = scores_of(job, self.split.y_val, predicted) | metrics
-        self.latest[trial_id] = clean_metrics(metrics, job.metric)
-        if job.refit and is_own:
-            self.own_values[trial_id].append(cast(float, self.latest[trial_id][job.metric]))
+                    predicted = predict_for(spec, model_of(model), self.split.x_val)
+                metrics = scores_of(spec, self.split.y_val, predicted) | metrics
+        self.latest[trial_id] = clean_metrics(metrics, spec.metric)
+        if spec.refit and is_own:
+            self.own_values[trial_id].append(cast(float, self.latest[trial_id][spec.metric]))
 
     def _call(self) -> Generator[Any, None, None]:
         random.seed(self._configs[0].seed)
         np.random.seed(self._configs[0].seed)
         data = [] if self.split is None else [self.split]
-        result = self.job.trainable(self._configs if self.job.packed else self._configs[0], *data)
+        result = self.spec.trainable(self._configs if self.spec.packed else self._configs[0], *data)
         if isinstance(result, Iterator):
             result = yield from cast(Generator[Any, None, Any], result)
         self._returned = True

@@ -5,7 +5,7 @@ from typing import Any
 
 import threadpoolctl
 
-from harness.execution.gpus import VISIBLE, memory_mib
+from harness.execution.runtime.gpus import VISIBLE, memory_mib
 
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",

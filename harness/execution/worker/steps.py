@@ -6,84 +6,84 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
-from harness.execution.messages import Job, Member, Order
+from harness.execution.messages import Pack, PackMember, TrainingSpec
 from harness.execution.worker.calls import Call
 from harness.execution.worker.model_scores import model_of, probed, scoring_mismatch, tested
-from harness.execution.worker.scoring import advance, timed_out
-from harness.results.records import Standing, Status, Update
+from harness.trials.objective import advance, timed_out
+from harness.trials.records import Status, StepResult, TrialState
 
 
 def take_steps(
-    job: Job, order: Order, live: dict[int, Standing]
-) -> Generator[list[Update], None, None]:
+    spec: TrainingSpec, pack: Pack, live: dict[int, TrialState]
+) -> Generator[list[StepResult], None, None]:
     """Yields each step's updates. A member leaves `live` as it ends, or as the caller stops it."""
-    members = {member.trial_id: member for member in order.members}
-    splits = job.splits.get(order.variant, [None])
+    members = {member.trial_id: member for member in pack.members}
+    splits = spec.splits.get(pack.split_key, [None])
     with ExitStack() as stack:
         calls = [
-            stack.enter_context(closing(Call(job, order.members, order.seed, split, repeat)))
-            for split in (splits if order.fold is None else [splits[order.fold]])
-            for repeat in range(job.repeats)
+            stack.enter_context(closing(Call(spec, pack.members, pack.seed, split, repeat)))
+            for split in (splits if pack.fold is None else [splits[pack.fold]])
+            for repeat in range(spec.repeats)
         ]
         while live:
             started = time.perf_counter()
             stepped = [set(call.step(live)) for call in calls]
             share = (time.perf_counter() - started) / len(live)
             updates = []
-            for trial_id, standing in live.items():
+            for trial_id, state in live.items():
                 moved = [call for call, ids in zip(calls, stepped, strict=True) if trial_id in ids]
-                standing = replace(standing, seconds=standing.seconds + share)
-                updates.append(_update(job, order, members[trial_id], standing, calls, moved))
+                state = replace(state, seconds=state.seconds + share)
+                updates.append(_update(spec, pack, members[trial_id], state, calls, moved))
             live.clear()
-            live.update((u.standing.trial_id, u.standing) for u in updates if not u.standing.status)
+            live.update((u.state.trial_id, u.state) for u in updates if not u.state.status)
             yield updates
 
 
 def _update(
-    job: Job,
-    order: Order,
-    member: Member,
-    standing: Standing,
+    spec: TrainingSpec,
+    pack: Pack,
+    member: PackMember,
+    state: TrialState,
     calls: Sequence[Call],
     moved: Sequence[Call],
-) -> Update:
+) -> StepResult:
     trial_id, value = member.trial_id, None
     rows = [(call.fold, call.repeat, call.latest[trial_id]) for call in moved]
     if moved:
         # A fold that ends before the others stays at its last result.
         latest = [call.latest[trial_id] for call in calls]
-        standing, value = advance(standing, latest, job, member.steps or job.max_steps)
-    if standing.status is None and all(call.has_ended(trial_id) for call in calls):
-        standing.status = Status.COMPLETED
-    if standing.status is None and job.timeout and standing.seconds > job.timeout:
-        standing = timed_out(standing, job.timeout)
-    if standing.status == Status.COMPLETED:
-        standing = _as_stated(job, standing, calls)
-    if standing.status == Status.COMPLETED and job.refit and job.scorer:
-        standing = _judge_model(job, order.variant, member, standing, calls[0])
-    return Update(standing, value, rows)
+        state, value = advance(state, latest, spec, member.steps or spec.max_steps)
+    if state.status is None and all(call.has_ended(trial_id) for call in calls):
+        state.status = Status.COMPLETED
+    if state.status is None and spec.timeout and state.seconds > spec.timeout:
+        state = timed_out(state, spec.timeout)
+    if state.status == Status.COMPLETED:
+        state = _as_stated(spec, state, calls)
+    if state.status == Status.COMPLETED and spec.refit and spec.scorer:
+        state = _judge_model(spec, pack.split_key, member, state, calls[0])
+    return StepResult(state, value, rows)
 
 
-def _as_stated(job: Job, standing: Standing, calls: Sequence[Call]) -> Standing:
-    """The standing with the score that the calls state, if they do, in place of its best step's."""
-    steps = [step for call in calls if (step := call.finish(standing.trial_id))]
+def _as_stated(spec: TrainingSpec, state: TrialState, calls: Sequence[Call]) -> TrialState:
+    """The state with the score that the calls state, if they do, in place of its best step's."""
+    steps = [step for call in calls if (step := call.finish(state.trial_id))]
     if len(steps) < len(calls):
-        return standing
-    latest = [call.latest[standing.trial_id] for call in calls]
-    stated, _ = advance(replace(standing, score=None), latest, job, None)
-    return replace(stated, steps=standing.steps, best_step=sum(steps) // len(steps))
+        return state
+    latest = [call.latest[state.trial_id] for call in calls]
+    stated, _ = advance(replace(state, score=None), latest, spec, None)
+    return replace(stated, steps=state.steps, best_step=sum(steps) // len(steps))
 
 
 def _judge_model(
-    job: Job, variant: Any, member: Member, standing: Standing, call: Call
-) -> Standing:
+    spec: TrainingSpec, split_key: Any, member: PackMember, state: TrialState, call: Call
+) -> TrialState:
     model = model_of(call.models[member.trial_id])
-    if job.probe_rows:
-        return probed(standing, model, job.probe_rows[variant])
+    if spec.probe_rows:
+        return probed(state, model, spec.probe_rows[split_key])
     mismatch = None
     if own := call.own_values[member.trial_id]:
         # The model is that of the last step or a stated score, unless the best step's was restored.
-        best = min(own) if job.mode == "min" else max(own)
-        last = own[min(standing.steps, len(own)) - 1 :]
-        mismatch = scoring_mismatch(job, model, call.split, [*last, best])
-    return tested(standing, job, model, variant, member.save, mismatch)
+        best = min(own) if spec.mode == "min" else max(own)
+        last = own[min(state.steps, len(own)) - 1 :]
+        mismatch = scoring_mismatch(spec, model, call.split, [*last, best])
+    return tested(state, spec, model, split_key, member.save, mismatch)

@@ -1,0 +1,143 @@
+"""Take a plan through its stages in a run folder, whether new or resumed."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.cluster.layout import BEGUN
+from harness.commands.progress import progress_display
+from harness.commands.request import resume_command
+from harness.definition.plan import Plan
+from harness.errors import Interrupted, RunFailed
+from harness.execution.driver.active_run import Shipping
+from harness.execution.runtime.resources import WorkerPlan
+from harness.execution.session import hire_crew
+from harness.protocol.budget import Budget, OutOfTime
+from harness.protocol.search_stage import Stages
+from harness.protocol.task_summary import record_task_summary
+from harness.reporting.run_report import write_report
+from harness.results.conclusion import EARLIER, holds_model
+from harness.results.final import ranked_finalists, reruns_table
+from harness.results.folder import (
+    LOGS,
+    TableRefresher,
+    write_conclusion,
+    write_info_and_task_tables,
+    write_views,
+)
+from harness.results.journal import Journal
+from harness.results.run import Run, Snapshot
+from harness.results.summary import failure_lines
+from harness.results.verdict import TEST_WARNING
+from harness.trials.records import BUDGET_CUT, REFIT, Status
+
+# A task's own tables come after all training, which may have used the whole budget.
+SUMMARIZE_OVERRUN_SECONDS = 2
+
+
+def execute(
+    plan: Plan,
+    worker_plan: WorkerPlan,
+    journal: Journal,
+    folder: Path,
+    budget: Budget,
+    report: bool = True,
+) -> Run:
+    run = Run(folder)
+    resume = resume_command(run)
+    to_go_on = f" To go on: {resume}" if resume else ""
+    try:
+        with _views_kept_up(run):
+            _train(plan, worker_plan, journal, run, budget)
+        write_views(finished := Snapshot.of(run))
+        try:
+            with budget.enforced("in the task's summarize", SUMMARIZE_OVERRUN_SECONDS):
+                record_task_summary(plan, journal, run)
+        finally:
+            write_info_and_task_tables(run)
+            if report:
+                write_report(finished)
+    except (OSError, sqlite3.OperationalError) as error:
+        then = f", then: {resume}" if resume else "."
+        raise RunFailed(f"cannot write to {folder} ({error}). Make room{then}") from error
+    except KeyboardInterrupt as stop:
+        number = getattr(stop, "signal_number", None)
+        raise Interrupted(f"interrupted.{to_go_on}", number, run) from None
+    except OutOfTime as error:
+        raise RunFailed(f"{error}.{to_go_on}", run) from None
+    if plan.saves_model:
+        _require_a_model(journal, run, to_go_on)
+    return run
+
+
+def _train(plan: Plan, worker_plan: WorkerPlan, journal: Journal, run: Run, budget: Budget) -> None:
+    tables, shipping = TableRefresher(run), Shipping(plan, run.path / LOGS)
+    with (
+        progress_display(plan, _heading(run.info, run.path), plan.options.quiet) as show,
+        hire_crew(worker_plan, shipping, journal, [show, tables.refresh_if_due]) as driver,
+    ):
+        stages = Stages(plan, journal, driver, budget)
+        stages.search()
+        _require_a_completed_trial(run, budget)
+        if plan.has_final_stage:
+            stages.final()
+            write_conclusion(run)
+
+
+@contextlib.contextmanager
+def _views_kept_up(run: Run) -> Iterator[None]:
+    """The folder is readable from the start, and holds what there is if the block fails."""
+
+    def write_all() -> None:
+        write_views(snapshot := Snapshot.of(run))
+        # A report from before must not pass for the present state.
+        if (run.path / "report.html").exists():
+            write_report(snapshot)
+
+    try:
+        write_all()
+        yield
+    except BaseException:
+        with contextlib.suppress(OSError):
+            write_all()
+        raise
+
+
+def _heading(facts: dict[str, Any], folder: Path) -> str:
+    options = facts["options"]
+    heading = (
+        f"{facts['task']}: {options['search']} search, scheduler {options['scheduler']}, "
+        f"workers {options['workers']}{BEGUN}{folder}"
+    )
+    warnings = [TEST_WARNING] * facts["selected_on_test"]
+    if options["trials"] < (facts.get("request", {}).get("trials") or 0):
+        warnings.append(f"The space runs out after trial {options['trials'] - 1}.")
+    return "\n".join([*facts.get("decisions", []), heading, *warnings])
+
+
+def _require_a_model(journal: Journal, run: Run, to_go_on: str) -> None:
+    """Raise if the winner was not refitted. A model that no file can hold is only reported."""
+    db = journal.db
+    if holds_model(db) or "model_not_saved" in run.info:
+        return
+    winner = ranked_finalists(db).iloc[0]
+    refit = reruns_table(db, REFIT).query("seed == 0")
+    errors = [winner["error"], *refit.loc[refit["trial_id"] == winner["trial_id"], "error"]]
+    if causes := [error for error in errors if isinstance(error, str) and error != BUDGET_CUT]:
+        raise RunFailed(
+            f"no model was saved, because trial {winner['trial_id']} broke: {causes[0]}", run
+        )
+    if not holds_model(db, EARLIER):
+        raise RunFailed(f"no model yet: the time budget cut the winner's refit.{to_go_on}", run)
+
+
+def _require_a_completed_trial(run: Run, budget: Budget) -> None:
+    if not run.count(Status.COMPLETED):
+        if budget.seconds_left() <= 0 and not run.count(Status.FAILED, Status.DIVERGED):
+            raise OutOfTime("no trial completed within the time budget")
+        lines = ["no trial completed.", *failure_lines(run.leaderboard)]
+        if logs := run.failure_logs():
+            lines += [f"Trial {min(logs)}:", logs[min(logs)]]
+        raise RunFailed("\n".join(lines))

@@ -1,1 +1,0 @@
-"""A task's data: where its files are, and how its rows are split."""

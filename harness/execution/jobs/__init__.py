@@ -1,1 +1,0 @@
-"""Ray's Jobs API, and the tunnel through which a laptop reaches it."""

@@ -1,0 +1,75 @@
+"""Intervals and paired verdicts that allow for both seed noise and a finite test set."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class TestScores:
+    """A model's test score for each seed, and the same on each shared resample of the test set."""
+
+    scores: np.ndarray
+    resampled: np.ndarray  # (seeds, resamples)
+    test_units: int  # rows, or groups
+
+    @property
+    def mean(self) -> float:
+        return float(self.scores.mean())
+
+    def seed_noise(self) -> list[tuple[float, int]]:
+        """The variance of the mean that comes from seeds, with its degrees of freedom."""
+        seeds = len(self.scores)
+        return [(self.scores.var(ddof=1) / seeds, seeds - 1)] if seeds > 1 else []
+
+    def interval(self) -> tuple[float, float]:
+        from scipy import special
+
+        sampling = _sampling_noise(self.resampled.mean(axis=0), self.test_units)
+        error, freedom = _combined([sampling, *self.seed_noise()])
+        half = error * special.stdtrit(freedom, (1 + CONFIDENCE) / 2)
+        return self.mean - half, self.mean + half
+
+
+def p_value(first: TestScores, second: TestScores) -> float:
+    """Two-sided, for equal expected scores. Shared resamples cancel what the rows do to both."""
+    from scipy import special
+
+    differences = first.resampled.mean(axis=0) - second.resampled.mean(axis=0)
+    sampling = _sampling_noise(differences, first.test_units)
+    error, freedom = _combined([sampling, *first.seed_noise(), *second.seed_noise()])
+    gap = abs(first.mean - second.mean)
+    if math.isclose(first.mean, second.mean, rel_tol=1e-9):
+        return 1.0
+    return float(2 * special.stdtr(freedom, -gap / error)) if error else 0.0
+
+
+def verdicts(winner: TestScores, others: Sequence[TestScores], mode: str) -> list[str]:
+    """Holm's method keeps the chance of any false "worse" or "better" at 5%."""
+    p_values = [p_value(winner, other) for other in others]
+    found = ["tied"] * len(others)
+    for rejected, index in enumerate(np.argsort(p_values)):
+        if not p_values[index] <= (1 - CONFIDENCE) / (len(others) - rejected):
+            break
+        is_lower = others[index].mean < winner.mean
+        found[index] = "better" if is_lower == (mode == "min") else "worse"
+    return found
+
+
+def _sampling_noise(resampled: np.ndarray, units: int) -> tuple[float, int]:
+    finite = resampled[np.isfinite(resampled)]
+    if units < 2 or len(finite) < 2:
+        return math.nan, 1
+    return finite.var(ddof=1) * units / (units - 1), units - 1
+
+
+def _combined(parts: Sequence[tuple[float, int]]) -> tuple[float, float]:
+    """The standard error of a sum of variances, and its Welch-Satterthwaite degrees of freedom."""
+    variance = sum(part for part, _ in parts)
+    if variance == 0:
+        return 0.0, 1.0
+    return math.sqrt(variance), variance**2 / sum(part**2 / freedom for part, freedom in parts)

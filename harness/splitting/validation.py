@@ -1,0 +1,133 @@
+"""Ways to choose the validation rows. Each keeps a data set's groups together."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from harness.errors import InputError, require_whole
+
+if TYPE_CHECKING:
+    from harness.splitting.dataset import Dataset
+
+Folds = list[tuple[Any, Any]]  # positions of the training rows, and of the validation rows
+
+
+class Validation(ABC):
+    @abstractmethod
+    def folds(self, dataset: "Dataset", seed: int) -> Folds: ...
+
+    def test_rows(self, dataset: "Dataset", fraction: float, seed: int) -> tuple[Any, Any]:
+        """The rows to keep and the rows to seal, for a data set that has no test set."""
+        return Holdout(fraction, getattr(self, "stratify", False)).folds(dataset, seed)[0]
+
+
+@dataclass(frozen=True)
+class Holdout(Validation):
+    """A seeded random share of the training rows, or of their groups."""
+
+    fraction: float = 0.2
+    stratify: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 < self.fraction < 1:
+            raise InputError(f"a holdout must lie between 0 and 1, not {self.fraction}")
+
+    def folds(self, dataset: "Dataset", seed: int) -> Folds:
+        from sklearn import model_selection as splitters
+
+        options = {"n_splits": 1, "test_size": self.fraction, "random_state": seed}
+        if dataset.groups is not None and self.stratify:
+            return KFold(max(2, round(1 / self.fraction)), stratify=True).folds(dataset, seed)[:1]
+        if dataset.groups is not None:
+            return _split(splitters.GroupShuffleSplit(**options), dataset)
+        kind = splitters.StratifiedShuffleSplit if self.stratify else splitters.ShuffleSplit
+        return _split(kind(**options), dataset)
+
+
+@dataclass(frozen=True)
+class KFold(Validation):
+    """`k` folds that partition the training rows. `stratify` keeps the classes' shares."""
+
+    k: int = 5
+    stratify: bool = False
+    shuffle: bool = True
+
+    def __post_init__(self) -> None:
+        require_whole("k", self.k, minimum=2)
+
+    def folds(self, dataset: "Dataset", seed: int) -> Folds:
+        from sklearn import model_selection as splitters
+
+        if dataset.groups is None:
+            kind = splitters.StratifiedKFold if self.stratify else splitters.KFold
+        else:
+            kind = splitters.StratifiedGroupKFold if self.stratify else splitters.GroupKFold
+        state = seed if self.shuffle else None
+        return _split(kind(self.k, shuffle=self.shuffle, random_state=state), dataset)
+
+
+@dataclass(frozen=True)
+class TimeFolds(Validation):
+    """Each fold validates on a later stretch and trains on all before it. The test rows are last.
+
+    Order comes from the data set's `times`, or else from the rows. Equal times stay together.
+    """
+
+    k: int = 5
+
+    def __post_init__(self) -> None:
+        require_whole("k", self.k)
+
+    def folds(self, dataset: "Dataset", seed: int) -> Folds:
+        return _cut_in_time(dataset, [(fold + 1) / (self.k + 1) for fold in range(self.k)])
+
+    def test_rows(self, dataset: "Dataset", fraction: float, seed: int) -> tuple[Any, Any]:
+        return _cut_in_time(dataset, [1 - fraction])[0]
+
+
+@dataclass(frozen=True)
+class GivenFolds(Validation):
+    """The data set's `folds` names the fold that validates on each row, or -1 for none."""
+
+    def folds(self, dataset: "Dataset", seed: int) -> Folds:
+        from sklearn.model_selection import PredefinedSplit
+
+        if dataset.folds is None:
+            raise InputError("GivenFolds needs a Dataset with folds=")
+        return list(PredefinedSplit(dataset.folds).split())
+
+
+@dataclass(frozen=True)
+class ValidateOnTest(Validation):
+    """Use the test rows for validation, to repeat a published protocol. Scores are optimistic."""
+
+    def folds(self, dataset: "Dataset", seed: int) -> Folds:
+        raise InputError("ValidateOnTest needs test rows, and test_size is 0")
+
+
+def _split(splitter: Any, dataset: "Dataset") -> Folds:
+    try:
+        return list(splitter.split(dataset.x, dataset.target, dataset.groups))
+    except ValueError as error:
+        units = "rows" if dataset.groups is None else "groups"
+        raise InputError(f"too few {units} to fill the folds and the test set ({error})") from None
+
+
+def _cut_in_time(dataset: "Dataset", shares: list[float]) -> Folds:
+    """For each share: the rows before it, and the rows from it up to the next."""
+    import numpy as np
+    import pandas as pd
+
+    if dataset.groups is not None:
+        raise InputError("folds by time cannot also keep groups together; choose one")
+    times = pd.Series(range(dataset.rows) if dataset.times is None else np.asarray(dataset.times))
+    if times.isna().any():
+        raise InputError(f"{times.isna().sum()} rows have no time")
+    earlier = (times.rank(method="min").to_numpy() - 1) / len(times)
+    stretch = np.searchsorted(shares, earlier + 1e-12, side="right")
+    if len(set(stretch)) <= len(shares):
+        raise InputError(f"{times.nunique()} distinct times are too few or too uneven to split")
+    return [
+        (np.flatnonzero(stretch < n), np.flatnonzero(stretch == n))
+        for n in range(1, len(shares) + 1)
+    ]

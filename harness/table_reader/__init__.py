@@ -1,0 +1,1 @@
+"""Reading a user's CSV, Parquet or Excel file into typed columns."""

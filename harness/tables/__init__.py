@@ -1,1 +1,0 @@
-"""`harness tune`: from a table and a target to a task."""

@@ -1,0 +1,84 @@
+"""From what a trainable yields to a trial's state: best step, patience and divergence."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, cast
+
+from harness.errors import InputError
+from harness.execution.messages import TrainingSpec
+from harness.trials.records import Metrics, Scalar, Status, TrialState
+
+MAX_TEXT = 1000
+SPREAD = "score_std"
+
+
+class MetricError(InputError):
+    """A trainable's result cannot be scored."""
+
+
+def clean_metrics(result: Mapping[str, Any], metric: str) -> Metrics:
+    metrics = {str(name): _scalar(value) for name, value in result.items()}
+    if isinstance(metrics.get(metric), int | float):
+        return metrics
+    problem = f"must be a number, not {result[metric]!r:.80}" if metric in result else "is missing"
+    seen = ", ".join(map(repr, metrics)) or "none"
+    raise MetricError(f"the metric {metric!r} {problem}; the keys were: {seen}")
+
+
+def advance(
+    state: TrialState, executions: Sequence[Metrics], spec: TrainingSpec, last_step: int | None
+) -> tuple[TrialState, float]:
+    """The state after one more step, and that step's objective averaged over `executions`."""
+    step, others = state.steps + 1, _mean_metrics(executions)
+    value = float(cast(float, others.pop(spec.metric)))
+    if not math.isfinite(value):
+        error = f"{spec.metric} is {value}"
+        return replace(state, steps=step, status=Status.DIVERGED, error=error), value
+    best = None if spec.scores_last_step else state.score
+    # A refit is judged at its last step, which validation chose, and never at its best.
+    if best is None or spec.refit or (value < best if spec.mode == "min" else value > best):
+        if len(executions) > 1:
+            spread = statistics.pstdev(cast(float, each[spec.metric]) for each in executions)
+            others = {SPREAD: spread} | others
+        state = replace(state, score=value, best_step=step, best_metrics=others)
+    state = replace(state, steps=step)
+    stale = spec.patience is not None and step - (state.best_step or 0) >= spec.patience
+    if stale or step == last_step:
+        state.status = Status.COMPLETED
+    return state, value
+
+
+def timed_out(state: TrialState, timeout: float) -> TrialState:
+    return replace(state, status=Status.TIMED_OUT, error=f"over its limit of {timeout:g} s")
+
+
+def _mean_metrics(executions: Sequence[Metrics]) -> Metrics:
+    """Each number's mean over folds and repeats. Text comes from the first that has it."""
+    if len(executions) == 1:
+        return dict(executions[0])
+    means: Metrics = {}
+    for name in dict.fromkeys(name for metrics in executions for name in metrics):
+        values = [metrics[name] for metrics in executions if metrics.get(name) is not None]
+        numbers = [value for value in values if isinstance(value, int | float)]
+        if len(numbers) == len(values) and len(set(numbers)) > 1:
+            means[name] = sum(numbers) / len(numbers)
+        else:
+            means[name] = next(iter(values), None)
+    return means
+
+
+def _scalar(value: Any) -> Scalar:
+    """A plain value from a Python, NumPy or tensor scalar; anything else as text."""
+    if value is None or type(value) in (bool, int, float):
+        return value
+    if isinstance(value, Integral):
+        return int(value)
+    if not isinstance(value, str | bytes):
+        try:
+            return float(value)
+        except (TypeError, ValueError, RuntimeError):
+            pass
+    return str(value)[:MAX_TEXT]
