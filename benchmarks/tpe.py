@@ -40,8 +40,10 @@ def best_by_seed(name: str, search: str) -> list[float]:
     for seed in range(SEEDS):
         searcher, scores = SEARCHERS[search](space, seed, "min", []), []
         for trial_id in range(TRIALS):
-            scores.append(function(*searcher.propose(trial_id)[0].values()))
-            searcher.observe(TrialState(trial_id, Status.COMPLETED, steps=1, score=scores[-1]))
+            scores.append(function(*searcher.suggest(trial_id).values()))
+            searcher.on_trial_complete(
+                TrialState(trial_id, Status.COMPLETED, steps=1, score=scores[-1])
+            )
         best.append(min(scores))
     return best
 

@@ -3,12 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from harness.datasets.files import DataFile
 from harness.definition.catalog import tasks
 from harness.definition.config import Config
-from harness.definition.data_files import DataFile
 from harness.definition.task import FromData, Task, task
 from harness.errors import InputError, Interrupted, RunFailed
 from harness.results.charts import Chart
+from harness.search.searcher import Searcher
 from harness.space.domains import Choice, Float, Integer
 from harness.space.from_python import when
 from harness.splitting.validation import GivenFolds, Holdout, KFold, TimeFolds, ValidateOnTest
@@ -75,6 +76,7 @@ __all__ = [
     "Run",
     "RunFailed",
     "SearchCV",
+    "Searcher",
     "Split",
     "Task",
     "TimeFolds",

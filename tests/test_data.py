@@ -11,7 +11,7 @@ import scipy.sparse
 from sklearn.preprocessing import MinMaxScaler
 
 import harness
-from harness.definition.data_files import data_folder
+from harness.datasets.files import data_folder
 from harness.splitting.splits import make_splits, preprocessed, seal_test_rows
 
 CONTENT = b"a,b\n1,2\n"

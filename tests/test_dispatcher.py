@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 
 import harness
 from harness.commands.provenance import describe_run
-from harness.definition.plan import make_plan
-from harness.execution.driver.dispatcher import Dispatcher
-from harness.execution.driver.progress import Progress
+from harness.definition.plan import Plan, make_plan
+from harness.execution.driver.active_run import ActiveRun
 from harness.execution.messages import Cause, PackFailed
-from harness.protocol.specs import search_spec
-from harness.results.journal import Journal
-from harness.search.policy import SearchSupply
-from harness.trials.records import SEARCH, Status, StepResult, TrialState
+from harness.protocol.budget import Budget
+from harness.protocol.search_stage import SearchStage
+from harness.results.journal import Journal, read_files, reading
+from harness.search.scheduler import Decision, Scheduler
+from harness.trials.records import Status, StepResult, TrialState
 
-DEATH = PackFailed("w", Cause.DIED, "died", "log")
+DEATH = PackFailed(Cause.DIED, "died", "log")
 
 
 @pytest.fixture
@@ -32,9 +32,7 @@ def start(tmp_path):
             define = harness.task(mode=mode, trials=trials, **defaults | options)
             plan = make_plan(define(lambda *arguments: {}))
             journal.describe(**describe_run(plan, 1))
-            progress = Progress("search", trials, mode)
-            supply = SearchSupply(plan, journal, progress)
-            return Dispatcher(SEARCH, search_spec(plan), 0, supply, progress, journal, plan.task)
+            return SearchStage(ActiveRun(plan, None, journal, tmp_path), Budget(None)).dispatcher
 
         def read():
             journal.commit()
@@ -77,13 +75,13 @@ def test_a_dead_pack_reruns_singly_and_keeps_no_row_twice(start):
     dispatcher, read = start[0](trials=3, pack_size=3), start[1]
     dispatcher.assign("w", "node")
     dispatcher.record("w", [step(0, 1, 3, Status.COMPLETED), step(1, 1, 2), step(2, 1, 1)])
-    dispatcher.abandon(DEATH)
+    dispatcher.on_pack_failed("w", DEATH)
 
     assert ids(dispatcher.assign("w", "node")) == [1]
     assert dispatcher.record("w", [step(1, 1, 2), step(1, 2, 0, Status.COMPLETED)]) == []
     for _ in range(2):
         assert ids(dispatcher.assign("w", "node")) == [2]
-        dispatcher.abandon(DEATH)
+        dispatcher.on_pack_failed("w", DEATH)
 
     assert dispatcher.progress.remaining == 0
     assert read().leaderboard[["trial_id", "status"]].to_numpy().tolist() == [
@@ -149,7 +147,7 @@ def test_a_pack_that_runs_out_of_memory_is_halved_until_one_alone_fails(start):
     dispatcher, sizes = start[0](trials=8, pack_size=8), []
     while not dispatcher.progress.ended:
         sizes.append(len(dispatcher.assign("w", "node", 0).members))
-        dispatcher.abandon(PackFailed("w", Cause.OUT_OF_MEMORY, "full"))
+        dispatcher.on_pack_failed("w", PackFailed(Cause.OUT_OF_MEMORY, "full"))
     assert sizes == [8, 4, 2, 1]
     assert sizes_given(dispatcher, None) == [1] and dispatcher.progress.ended == {"failed": 1}
 
@@ -158,7 +156,7 @@ def test_a_lost_node_is_never_the_fault_of_its_trials(start):
     dispatcher = start[0](trials=2, pack_size=2)
     for _ in range(5):
         assert ids(dispatcher.assign("w", "node")) == [0, 1]
-        dispatcher.abandon(PackFailed("w", Cause.NODE_LOST, "gone"))
+        dispatcher.on_pack_failed("w", PackFailed(Cause.NODE_LOST, "gone"))
     assert dispatcher.progress.remaining == 2
 
 
@@ -197,7 +195,7 @@ def test_replaying_the_journal_at_any_point_changes_no_decision(start, curves, b
         def fresh():
             return start[0](trials=len(curves), search=search, pack_size=1)
 
-        journal, reports = start[0]().journal, 0
+        journal, reports = start[0]().run.journal, 0
         for table in ("trials", "standings", "steps", "rungs"):
             journal.db.execute(f"DELETE FROM {table}")
         dispatcher = fresh()
@@ -214,3 +212,43 @@ def test_replaying_the_journal_at_any_point_changes_no_decision(start, curves, b
         return run.leaderboard[["trial_id", "status", "steps"]].to_dict(), run.history.to_dict()
 
     assert search_with(breaks) == search_with(set())
+
+
+def test_a_paused_trial_gives_up_its_worker_and_runs_again_last(start, monkeypatch):
+    class PausesOnce(Scheduler):
+        rungs, paused = frozenset([1]), False
+
+        def on_trial_result(self, trial_id, family, step, value):
+            decision, self.paused = Decision.CONTINUE if self.paused else Decision.PAUSE, True
+            return decision
+
+    monkeypatch.setattr(Plan, "scheduler", lambda plan: PausesOnce())
+    dispatcher, read, order = start[0](trials=2), start[1], []
+    while pack := dispatcher.assign("w", "node"):
+        [trial] = ids(pack)
+        order.append(trial)
+        if not dispatcher.record("w", [step(trial, 1, 5)]):
+            dispatcher.record("w", [step(trial, 2, 4, Status.COMPLETED)])
+    assert order == [0, 1, 0]
+    assert (read().count("completed"), len(read().history), dispatcher.progress.running) == (
+        2,
+        4,
+        0,
+    )
+
+
+def test_a_callback_sees_a_result_and_its_files_only_once_they_are_committed(start, tmp_path):
+    dispatcher, seen = start[0](), []
+
+    def callback(progress, results):
+        with reading(tmp_path) as db:
+            seen.append(([each.value for each in results], read_files(db, "trials/")))
+
+    dispatcher.run.callbacks = [callback]
+    dispatcher.assign("w", "node")
+    result = step(0, 1, 5)
+    result.state.files = {"trials/0/notes": b"text"}
+    dispatcher.record("w", [result])
+    assert seen == []
+    dispatcher.commit()
+    assert seen == [([5], {"trials/0/notes": b"text"})]

@@ -4,11 +4,20 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-# Each may import only those before it, and `results.records`, which imports nothing.
+# Each may import only those before it.
 FLOW = [
-    *("space", "data", "datasets", "search", "definition", "models", "results", "estimators"),
-    *("solvers", "execution", "protocol", "reporting", "tables", "cluster", "commands"),
-    *("adapters", "cli"),
+    *("trials", "space", "splitting", "table_reader", "datasets", "search", "definition", "models"),
+    *(
+        "results",
+        "estimators",
+        "solvers",
+        "execution",
+        "protocol",
+        "reporting",
+        "automl",
+        "cluster",
+    ),
+    *("commands", "adapters", "cli"),
 ]
 
 
@@ -39,7 +48,7 @@ def test_imports_flow_one_way():
         for file, module in imports()
         if file.parts[0] in FLOW
         for later in FLOW[FLOW.index(file.parts[0]) + 1 :]
-        if f"{module}.".startswith(f"harness.{later}.") and module != "harness.trials.records"
+        if f"{module}.".startswith(f"harness.{later}.")
     ]
     assert backward == []
 

@@ -66,14 +66,14 @@ def keras_tuner(data):
 def received(monkeypatch, tmp_path):
     """Returns digests of the splits that trainables have been called with since it last did."""
 
-    def spied_job(trainable, **fields):
+    def spied_spec(trainable, **fields):
         def spy(configs, split):
             tables = [split.x_train, split.y_train, split.x_val, split.y_val]
             digest = joblib.hash([np.asarray(table).tolist() for table in tables])
             (tmp_path / f"{uuid.uuid4()}.digest").write_text(digest)
             return trainable(configs, split)
 
-        return TrainingSpec(spy, **fields)
+        return TrainingSpec(trainable=spy, **fields)
 
     def collect():
         files = list(tmp_path.glob("*.digest"))
@@ -82,7 +82,7 @@ def received(monkeypatch, tmp_path):
             file.unlink()
         return digests
 
-    monkeypatch.setattr("harness.protocol.specs.TrainingSpec", spied_job)
+    monkeypatch.setattr("harness.protocol.specs.TrainingSpec", spied_spec)
     return collect
 
 

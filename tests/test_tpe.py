@@ -1,7 +1,3 @@
-import contextlib
-import itertools
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from optuna.samplers import TPESampler
@@ -9,10 +5,6 @@ from optuna.samplers import TPESampler
 import harness
 from benchmarks.tpe import FUNCTIONS, best_by_seed
 from harness import Choice, Float, Integer, when
-from harness.definition.plan import make_plan
-from harness.execution.driver import supply
-from harness.execution.driver.progress import Progress
-from harness.results.journal import Journal
 from harness.search.tpe import Tpe
 from harness.space.from_python import build_space
 from harness.trials.records import Status, TrialState
@@ -31,8 +23,8 @@ def test_tpe_exhausts_a_finite_space_without_repeats():
         [],
     )
     for trial_id in range(18):
-        seen.append(tuple(searcher.propose(trial_id)[0].values()))
-        searcher.observe(TrialState(trial_id, Status.COMPLETED, 1, 0, seen[-1][0]))
+        seen.append(tuple(searcher.suggest(trial_id).values()))
+        searcher.on_trial_complete(TrialState(trial_id, Status.COMPLETED, 1, 0, seen[-1][0]))
     assert len(set(seen)) == 18
 
 
@@ -71,13 +63,13 @@ def test_the_trials_that_a_proposal_weighs_are_bounded_and_include_the_best(monk
     monkeypatch.setattr(TPESampler, "sample_relative", spy)
     searcher = Tpe(build_space({"x": Float(0, 1)}), 0, "min")
     for trial_id in range(5000):
-        searcher.recall(trial_id, {"x": trial_id / 5000})
+        searcher.on_trial_restore(trial_id, {"x": trial_id / 5000})
     for trial_id in range(5000):
-        searcher.observe(TrialState(trial_id, Status.COMPLETED, 1, 0, abs(trial_id - 7)))
+        searcher.on_trial_complete(TrialState(trial_id, Status.COMPLETED, 1, 0, abs(trial_id - 7)))
     for trial_id in range(5000, 5700):
-        searcher.propose(trial_id)
+        searcher.suggest(trial_id)
         if trial_id >= 5080:  # results lag, so that trials are running at each restart
-            searcher.observe(TrialState(trial_id - 80, Status.COMPLETED, 1, 0, 9))
+            searcher.on_trial_complete(TrialState(trial_id - 80, Status.COMPLETED, 1, 0, 9))
     assert len(weighed) == 700
     assert max(count for count, _ in weighed) <= 550
     assert {best for _, best in weighed} == {0}
@@ -91,19 +83,5 @@ def test_tpe_finds_the_rarest_configurations_of_a_skewed_space_without_drawing_f
     }
     searcher, seen = Tpe(build_space(space), 0, "min"), set()
     for trial_id in range(96):
-        values, note = searcher.propose(trial_id)
-        assert Tpe(build_space(space), 0, "min").recall(trial_id, note) == values
-        seen.add(repr(values))
+        seen.add(repr(searcher.suggest(trial_id)))
     assert len(seen) == 96
-
-
-def test_the_driver_gets_its_turn_while_a_large_pack_is_proposed(monkeypatch, tmp_path):
-    ticks = itertools.count(step=0.2)
-    monkeypatch.setattr(supply, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
-    task = harness.task(space={"x": Float(0, 1)}, metric="loss", mode="min", search="tpe")
-    plan, progress = make_plan(task(lambda config: {})), Progress("search", 50, "min")
-    with contextlib.closing(Journal(tmp_path)) as journal:
-        trials = supply.SearchSupply(plan, journal, progress)
-        assert [len(trials.take(20)), len(trials.take(20))] == [3, 1]
-        progress.committed()
-        assert len(trials.take(20)) == 3

@@ -13,7 +13,7 @@ from harness.execution.worker.training import train_pack
 from harness.execution.worker_log import WorkerLog
 from harness.trials.objective import MetricError
 
-JOB = TrainingSpec(None, False, {}, "loss", "min")
+SPEC = TrainingSpec(trainable=None, packed=False, splits={}, metric="loss", mode="min")
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def train(tmp_path):
             updates.extend(batch)
             return stop
 
-        spec = replace(JOB, trainable=trainable, **options)
+        spec = replace(SPEC, trainable=trainable, **options)
         pack = Pack([PackMember(i, {"x": i}) for i in range(members)], seed=0)
         train_pack(spec, pack, send, WorkerLog(tmp_path, "0"))
         return {update.state.trial_id: update.state for update in updates}
@@ -160,7 +160,7 @@ def test_a_member_that_says_it_is_done_leaves_its_pack(train):
 
 
 def test_a_refit_is_judged_at_its_last_step(train):
-    assert train(curve(1, 0, 5, 9), refit=True, max_steps=3)[0].score == 5
+    assert train(curve(1, 0, 5, 9), scores_last_step=True, max_steps=3)[0].score == 5
 
 
 @pytest.mark.parametrize("interleaved", [1, 3])
@@ -173,7 +173,7 @@ def test_sharing_a_question_changes_no_curve_and_no_stop(tmp_path, interleaved):
             yield {"loss": random.random() + np.random.rand()}
 
     def curves(pack, stop):
-        spec = replace(JOB, trainable=trainable, rungs=frozenset({1, 3}))
+        spec = replace(SPEC, trainable=trainable, rungs=frozenset({1, 3}))
 
         def send(batch):
             updates.extend(batch)

@@ -8,8 +8,8 @@ from typing import Any
 
 from harness.cluster.jobs_api import dumps
 from harness.cluster.layout import CALL, DATA, FILES, PROJECT, SENDER
+from harness.datasets.files import data_folder
 from harness.definition.catalog import builtin_files, data_files
-from harness.definition.data_files import data_folder
 from harness.definition.project import project_files, project_of, require_small, write_archive
 from harness.definition.task import Task
 from harness.definition.task_loading import split_reference, task_file

@@ -11,11 +11,11 @@ from harness.commands.progress import progress_display
 from harness.commands.request import resume_command
 from harness.definition.plan import Plan
 from harness.errors import Interrupted, RunFailed
-from harness.execution.driver.active_run import Shipping
-from harness.execution.runtime.resources import WorkerPlan
-from harness.execution.session import hire_crew
+from harness.execution.driver.active_run import ActiveRun
+from harness.execution.runtime.resources import WorkerCount, WorkerPlan
+from harness.execution.session import driver_for
 from harness.protocol.budget import Budget, OutOfTime
-from harness.protocol.search_stage import Stages
+from harness.protocol.search_stage import SearchStage
 from harness.protocol.task_summary import record_task_summary
 from harness.reporting.run_report import write_report
 from harness.results.conclusion import EARLIER, holds_model
@@ -73,17 +73,22 @@ def execute(
 
 
 def _train(plan: Plan, worker_plan: WorkerPlan, journal: Journal, run: Run, budget: Budget) -> None:
-    tables, shipping = TableRefresher(run), Shipping(plan, run.path / LOGS)
-    with (
-        progress_display(plan, _heading(run.info, run.path), plan.options.quiet) as show,
-        hire_crew(worker_plan, shipping, journal, [show, tables.refresh_if_due]) as driver,
-    ):
-        stages = Stages(plan, journal, driver, budget)
-        stages.search()
-        _require_a_completed_trial(run, budget)
-        if plan.has_final_stage:
-            stages.final()
-            write_conclusion(run)
+    heading, logs = _heading(run.info, run.path), (run.path / LOGS).resolve()
+    with progress_display(plan, heading, plan.options.quiet) as show:
+        callbacks = [show, TableRefresher(run).refresh_if_due]
+        active = ActiveRun(
+            plan, worker_plan, journal, logs, callbacks, WorkerCount.of(worker_plan.now())
+        )
+        with driver_for(active) as driver:
+            if "final" not in run.info:
+                SearchStage(active, budget).run(driver)
+            _require_a_completed_trial(run, budget)
+            if plan.has_final_stage and not run.info.get("final", {}).get("ended"):
+                # Imported here so that a task without data never pays for scikit-learn.
+                from harness.protocol.final_stage import FinalStage
+
+                FinalStage(active, driver, budget).run()
+                write_conclusion(run)
 
 
 @contextlib.contextmanager

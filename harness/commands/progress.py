@@ -3,12 +3,13 @@
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
 
 from rich.console import Console
 
 from harness.definition.plan import Plan
+from harness.execution.driver.active_run import Callback
 from harness.execution.driver.progress import Progress
 from harness.results.digits import format_number
 from harness.terminal import printable
@@ -25,9 +26,9 @@ UNITS = {
 
 
 @contextlib.contextmanager
-def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callable[[Progress], None]]:
+def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callback]:
     if quiet:
-        yield lambda progress: None
+        yield lambda progress, results: None
         return
     print(printable(heading), file=sys.stderr, flush=True)
     display = _Display(Progress(SEARCH.stage, plan.trials, plan.task.mode), plan.task.metric)
@@ -46,7 +47,7 @@ class _Display:
         self._stage, self._line = first.stage, describe_progress(first, metric)
         self._drawn, self._drawn_at = "", time.monotonic()
 
-    def update(self, progress: Progress) -> None:
+    def update(self, progress: Progress, results: object) -> None:
         """Called at each commit, since a progress also counts what is not yet on disk."""
         if progress.stage != self._stage:
             self.draw(keep=True)

@@ -16,7 +16,7 @@ from harness.definition.scripts import reference_to
 from harness.definition.task import Task
 from harness.definition.task_loading import TaskReference, split_reference
 from harness.errors import InputError
-from harness.results.journal import to_json
+from harness.json_text import to_json
 from harness.results.run import Run
 from harness.space.from_python import build_space, to_parameter
 from harness.space.from_yaml import parameters_of
@@ -40,7 +40,9 @@ def describe_request(task: TaskReference | dict[str, Any], options: Options) -> 
         request["space"] = options.space and _absolute(find_space(options.space))
     request |= _describe_table(task) if isinstance(task, dict) else {"task": _describe_task(task)}
     frames = request.pop("frames", [])
-    unspeakable = [name for name in ("task", "set", "space") if not _is_plain(request[name])]
+    unspeakable = [
+        name for name in ("task", "set", "space", "search") if not _is_plain(request[name])
+    ]
     return request | dict.fromkeys(unspeakable) | {"from_python": unspeakable + frames}
 
 

@@ -17,11 +17,11 @@ from harness.execution.runtime.resources import plan_workers
 from harness.execution.session import on_cluster
 from harness.execution.worker.steps import take_steps
 from harness.protocol.budget import Budget
-from harness.protocol.finalists import recall_values
+from harness.protocol.finalists import values_of
 from harness.protocol.specs import search_spec
 from harness.results import conclusion
 from harness.results.final import reruns_table
-from harness.results.journal import Journal, count_finished, read_facts, reading, search_so_far
+from harness.results.journal import Journal, count_finished, count_proposed, read_facts, reading
 from harness.results.run import Run, RunReference, open_run
 from harness.trials.records import REFIT, TrialState
 
@@ -43,7 +43,7 @@ def resume(
     run, budget = open_run(run), Budget(to_seconds(sitting.time_budget))
     with contextlib.closing(Journal(run.path)) as journal, on_cluster(sitting.address):
         facts, asked = run.info, sitting.trials
-        proposed = sum(1 for _ in search_so_far(journal.db))
+        proposed = count_proposed(journal.db)
         if asked is not None and asked < proposed:
             raise InputError(f"{run.path} has begun {proposed} trials; --trials is the new total")
         with budget.enforced("while the data was read"):
@@ -110,7 +110,7 @@ def replay(
     run = open_run(run)
     plan = plan_again(run, task, options, allow_new_code=True)
     with reading(run.path) as db:
-        values = recall_values(plan, db, {trial_id}).get(trial_id)
+        values = values_of(plan, db, [trial_id]).get(trial_id)
     if values is None:
         raise InputError(f"{run.path} has no trial {trial_id}")
     spec, state = replace(search_spec(plan), timeout=None), TrialState(trial_id)

@@ -12,7 +12,7 @@ from harness.commands.request import describe_request
 from harness.definition.options import Options, is_dashboard, to_seconds
 from harness.definition.plan import Plan, make_plan
 from harness.definition.task_loading import TaskReference
-from harness.execution.runtime.resources import on_gpus, plan_workers
+from harness.execution.runtime.resources import WorkerCount, plan_workers
 from harness.execution.session import on_cluster
 from harness.protocol.budget import Budget
 from harness.results.folder import create_folder
@@ -79,10 +79,9 @@ def check(task: TaskReference, **options: Any) -> Check:
         workers = plan_workers(plan).now()
         short = replace(
             plan,
-            task=replace(plan.task, max_steps=steps, repeats=1, summarize=None),
+            task=replace(plan.task, max_steps=steps, repeats=1, summarize=None, scheduler="none"),
             options=replace(plan.options, out=scratch, search_only=True, quiet=True),
             trials=1,
-            rungs=frozenset(),
         )
         trial = start(short, Budget(None), report=False).leaderboard.iloc[0]
     splits = next(iter(plan.splits.values()), [])
@@ -91,7 +90,7 @@ def check(task: TaskReference, **options: Any) -> Check:
         space=plan.space.describe(),
         trials=plan.trials,
         workers=workers.total(),
-        gpu_workers=on_gpus(workers),
+        gpu_workers=WorkerCount.of(workers).on_gpus,
         rows=[(count_rows(split.x_train), count_rows(split.x_val)) for split in splits],
         metric=plan.task.metric,
         score=float(trial["score"]),

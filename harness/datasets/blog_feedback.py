@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from harness.datasets import FILES
+from harness.datasets.sources import FILES
 from harness.errors import InputError
 from harness.splitting.dataset import Dataset
 

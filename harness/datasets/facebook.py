@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from harness.datasets import FILES
+from harness.datasets.sources import FILES
 from harness.errors import InputError
 from harness.splitting.dataset import Dataset
 from harness.table_reader.columns import as_numbers, name_key, select_columns

@@ -1,6 +1,6 @@
 """The other tables of Runje and Shankaranarayana 2023 (Zenodo record 7968969, CC BY 4.0)."""
 
-from harness.datasets import FILES
+from harness.datasets.sources import FILES
 from harness.splitting.dataset import Dataset
 from harness.table_reader.columns import select_columns
 from harness.table_reader.reading import read_table

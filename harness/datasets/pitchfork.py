@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from harness.datasets import FILES
+from harness.datasets.sources import FILES
 from harness.splitting.dataset import Dataset
 from harness.table_reader.reading import read_table
 

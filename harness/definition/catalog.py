@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from harness.datasets import FILES
-from harness.definition.data_files import DataFile, data_folder
+from harness.datasets.files import DataFile, data_folder
+from harness.datasets.sources import FILES
 from harness.errors import InputError
 
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from harness.definition.data_files import data_folder
+from harness.datasets.files import data_folder
 from harness.definition.options import Options
 from harness.definition.task import Task
 from harness.definition.task_loading import blame_user_code

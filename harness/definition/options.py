@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from harness.errors import InputError, require_whole, unknown
+from harness.search.searcher import Searcher
 
 StrPath = str | os.PathLike[str]
 SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -34,7 +35,7 @@ class Options:
     space: Mapping[str, Any] | StrPath | None = None
     set: Mapping[str, Any] | None = None
     data: StrPath | None = None
-    search: str | None = None
+    search: str | type[Searcher] | None = None
     scheduler: str | None = None
     search_only: bool = False
     max_steps: int | None = None

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +16,12 @@ from harness.definition.task import FromData, SpaceSource, Task
 from harness.definition.task_loading import TaskReference, blame_user_code, load_task, task_file
 from harness.errors import InputError, unknown
 from harness.search import SEARCHERS
+from harness.search.asha import Asha
 from harness.search.grid import NotFinite, count_configurations
 from harness.search.sampled_grid import SAMPLED_GRID, grid_names, grid_of, sampled_grid_search
-from harness.search.searcher import Blind, Searcher
+from harness.search.scheduler import Scheduler
+from harness.search.searcher import Searcher, SequenceSearcher
+from harness.space.codec import ValueCodec
 from harness.space.domains import Choice, Grid
 from harness.space.from_python import build_space, to_parameter
 from harness.space.from_yaml import read_space
@@ -41,7 +46,6 @@ class Plan:
     space: Space
     search: str
     trials: int
-    rungs: frozenset[int]
     dataset: "Dataset | None"
     splits: Splits
     code: Code
@@ -70,24 +74,48 @@ class Plan:
     def searcher(self) -> Searcher:
         """It tries each family once before any twice."""
         if self.task.configs is not None:
-            return Blind(iter(self.task.configs))
+            return SequenceSearcher(iter(self.task.configs))
         if self.grid:
-            return Blind(sampled_grid_search(self.space, self.grid, self.options.seed))
+            return SequenceSearcher(sampled_grid_search(self.space, self.grid, self.options.seed))
         families = _choices(self.space, self.task.family) if self.task.family else []
         first = [{self.task.family or "": family} for family in families] * (len(families) > 1)
-        return SEARCHERS[self.search](self.space, self.options.seed, self.task.mode, first)
+        make = self.task.search if isinstance(self.task.search, type) else SEARCHERS[self.search]
+        return make(self.space, self.options.seed, self.task.mode, first)
+
+    def scheduler(self) -> Scheduler:
+        task = self.task
+        if task.max_steps is None or task.scheduler == "none":
+            return Scheduler()
+        return Asha(task.mode, int(task.max_steps), task.grace_period, task.reduction_factor)
+
+    @property
+    def rungs(self) -> frozenset[int]:
+        return self.scheduler().rungs
+
+    @cached_property
+    def codec(self) -> ValueCodec:
+        return ValueCodec(self.space)
+
+    def recorded_values(self, trial_id: int, params: Values, indices: Any) -> Values:
+        """A trial's values as the searcher gave them, from what the journal holds."""
+        if self.task.configs is not None:
+            return self.task.configs[trial_id]
+        # Format 1 kept no indices for a search whose values are fixed in advance.
+        values = self.codec.decode(params, indices)
+        return next(islice(self.proposals(), trial_id, None)) if values is None else values
 
     def proposals(self) -> Iterator[Values]:
         """What the search would try if no result came back."""
         searcher = self.searcher()
-        return (searcher.propose(trial_id)[0] for trial_id in range(self.trials))
+        return (searcher.suggest(trial_id) for trial_id in range(self.trials))
 
-    def split_key(self, values: Values) -> Any:
-        """The key of the splits that these values train on."""
-        if not isinstance(preprocess := self.task.preprocess, Mapping):
-            return None
-        chosen = preprocess[values[_picker(self.task, self.space)]]
-        return next(name for name, each in preprocess.items() if each is chosen)
+    def split_key(self, values: Values, rows: str | None = None) -> Any:
+        """The key of the splits that these values train on. In a refit, it includes the `rows`."""
+        key = None
+        if isinstance(preprocess := self.task.preprocess, Mapping):
+            chosen = preprocess[values[_picker(self.task, self.space)]]
+            key = next(name for name, each in preprocess.items() if each is chosen)
+        return (key, rows) if rows else key
 
     def preprocessor(self, split_key: Any) -> Any:
         preprocess = self.task.preprocess
@@ -118,11 +146,12 @@ def make_plan(
         # A task's own trial count is meant for its own search, and must not cut a grid short.
         asked = options.trials if options.search == "grid" else task.trials
         trials = _trials(space, search, grid, asked)
-    rungs = _rungs(task)
+    if task.max_steps is None and task.scheduler == "asha":
+        raise InputError("ASHA needs max_steps: set it on the task, or pass --max-steps")
 
     dataset = dataset or load_data(task, options, for_loader)
     code, project = Code.of(task, task_file(reference)), project_of(reference)
-    plan = Plan(task, options, space, search, trials, rungs, dataset, {}, code, project, grid)
+    plan = Plan(task, options, space, search, trials, dataset, {}, code, project, grid)
     return plan if dataset is None else replace(plan, splits=_splits(plan, dataset))
 
 
@@ -173,7 +202,8 @@ def _read(source: SpaceSource, folder: Path, dataset: "Dataset | None") -> Space
 
 def _search(task: Task, space: Space, grid: list[str]) -> tuple[str, list[str]]:
     """The search's name, and for a sampled grid the parameters of its grid."""
-    if task.search is not None and task.search not in SEARCHERS:
+    is_own = isinstance(task.search, type) and issubclass(task.search, Searcher)
+    if task.search is not None and not is_own and task.search not in list(SEARCHERS):
         raise InputError(unknown("search", task.search, SEARCHERS))
     if task.configs is not None:
         if task.search:
@@ -182,8 +212,9 @@ def _search(task: Task, space: Space, grid: list[str]) -> tuple[str, list[str]]:
                 f"nothing for search={task.search!r} to propose; give one or the other"
             )
         return LISTED, []
+    name_given = getattr(task.search, "__name__", None) or task.search
     if not grid:
-        return task.search or "random", []
+        return str(name_given or "random"), []
     for name in grid:
         domain = space.parameters[name].domain
         if isinstance(domain, Grid) and domain.size < len(domain.values):
@@ -193,7 +224,7 @@ def _search(task: Task, space: Space, grid: list[str]) -> tuple[str, list[str]]:
             )
     sampled = [n for n, each in space.parameters.items() if n not in grid and each.domain.size != 1]
     if not sampled or task.search == "grid":
-        return task.search or "grid", []
+        return str(name_given or "grid"), []
     if task.search not in (None, "random"):
         raise InputError(
             f"search={task.search!r} would not try every value in the grid_search of {grid[0]}; "
@@ -209,7 +240,11 @@ def _earlier_search(
 
     run.json spells a grid_search as a choice, and earlier versions searched it as one.
     """
-    if not resumed or options.search != resumed["request"].get("search"):
+    if (
+        not resumed
+        or isinstance(task.search, type)
+        or options.search != resumed["request"].get("search")
+    ):
         return None
     search = resumed["options"]["search"]
     if (search == LISTED) != (task.configs is not None):
@@ -235,17 +270,6 @@ def _trials(space: Space, search: str, grid: Sequence[str], asked: int | None) -
     if trials > MAX_TRIALS:
         raise InputError(f"the grid has over {MAX_TRIALS:,} points; narrow it or pass --trials")
     return trials
-
-
-def _rungs(task: Task) -> frozenset[int]:
-    """The steps at which ASHA may stop a trial. Never the last: that trial is complete."""
-    if task.max_steps is None and task.scheduler == "asha":
-        raise InputError("ASHA needs max_steps: set it on the task, or pass --max-steps")
-    if task.max_steps is None or task.scheduler == "none":
-        return frozenset()
-    powers = range(int(task.max_steps).bit_length())
-    steps = (task.grace_period * task.reduction_factor**power for power in powers)
-    return frozenset(step for step in steps if step < task.max_steps)
 
 
 def _choices(space: Space, name: str) -> list[Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from harness.errors import InputError, require_whole, unknown
+from harness.search.searcher import Searcher
 from harness.splitting.validation import Holdout, Validation
 
 SCHEDULERS = ("asha", "none")
@@ -56,7 +57,7 @@ class Task:
 
     configs: Sequence[dict[str, Any]] | None = None
     trials: int | None = None
-    search: str | None = None
+    search: str | type[Searcher] | None = None
     scheduler: str | None = None
     grace_period: int = 1
     reduction_factor: int = 3

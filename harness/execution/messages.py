@@ -1,4 +1,4 @@
-"""What the driver and its workers say to each other."""
+"""What the driver and its workers send each other."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,7 +7,33 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.execution.worker_log import WorkerLog
+from harness.trials.objective import Objective
 from harness.trials.records import StepResult
+
+
+class TestRows(NamedTuple):
+    """For the harness's own scoring of a refitted model. No trainable receives them."""
+
+    x: dict[Any, Any]  # for each split key
+    y: Any
+    groups: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSpec(Objective):
+    """How to train and score any trial of a stage. It goes to each node once."""
+
+    trainable: Callable[..., Any]
+    packed: bool
+    splits: dict[Any, list[Any]]  # the folds for each split key, which names a preprocessing
+    max_steps: int | None = None
+    repeats: int = 1
+    rungs: frozenset[int] = frozenset()  # the steps after which a worker waits for the scheduler
+    timeout: float | None = None
+    scorer: Callable[[Any, Any], float] | None = None
+    extra_scorer: Callable[[Any, Any], Mapping[str, float]] | None = None
+    test: TestRows | None = None
+    probe_rows: dict[Any, Any] | None = None  # to predict, for each split key
 
 
 class PackMember(NamedTuple):
@@ -18,105 +44,42 @@ class PackMember(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TestRows:
-    """For the harness's own scoring of a refitted model. No trainable receives them."""
-
-    x: dict[Any, Any]  # for each way of preprocessing
-    y: Any
-    groups: Any
-
-
-@dataclass(frozen=True)
-class TrainingSpec:
-    """All that a worker needs besides its members."""
-
-    trainable: Callable[..., Any]
-    packed: bool
-    splits: dict[Any, list[Any]]
-    metric: str
-    mode: str
-    max_steps: int | None = None
-    patience: int | None = None
-    scores_last_step: bool = False
-    repeats: int = 1
-    rungs: frozenset[int] = frozenset()
-    timeout: float | None = None
-    scorer: Callable[[Any, Any], float] | None = None
-    extra_scorer: Callable[[Any, Any], Mapping[str, float]] | None = None
-    refit: bool = False
-    test: TestRows | None = None
-    probe_rows: dict[Any, Any] | None = None  # to predict, for each key of `splits`
-
-
-@dataclass(frozen=True)
 class Pack:
-    """A pack's members, and what they train on: one fold, or with None all folds in lockstep."""
+    """Trials that go to one worker together. With `fold` None, they train on all folds."""
 
     members: list[PackMember]
     seed: int
     split_key: Any = None
     fold: int | None = None
-    # How many plain members go to their next rung, one after another, before ASHA is asked.
+    # How many plain trials go to their next rung, one after another, before the scheduler is asked.
     interleaved: int = 1
 
 
-@dataclass(frozen=True)
-class Away:
-    """A worker on another node than the driver's, with which it shares no files."""
+class Assignment(NamedTuple):
+    """The reply to `WorkerReady`: a pack, and where to find what it needs."""
 
-    versions: Mapping[str, str]
-    output: WorkerLog
-
-
-@dataclass(frozen=True)
-class WorkerReady:
-    """An idle worker asks for a pack. The reply, a `Assignment`, waits until there is one."""
-
-    worker: str
-    node: str
-    node_id: str
-    actor: Any
-    gpu_mib: int | None  # None on a CPU, and 0 on a GPU whose memory is unknown
-    away: Away | None
-
-
-@dataclass(frozen=True)
-class DriverPaths:
-    """Paths on the driver's node."""
-
+    pack: bytes  # pickled, so that the message queue never imports a user's classes
+    # References into the object store. Only a worker on another node gets the project's archive.
+    spec: Any
+    splits: Any
+    project_archive: Any
+    # Paths on the driver's node.
     logs: Path
-    folder: str
+    working_folder: str
     import_path: list[str]
     project: Path | None
 
 
-@dataclass(frozen=True)
-class Assignment:
-    # Three references into the object store. The last is an archive, for a worker that is away.
-    spec: Any
-    splits: Any
-    project: Any
-    order: bytes  # pickled, so that the queue never imports a user's classes
-    paths: DriverPaths
+class WorkerReady(NamedTuple):
+    """An idle worker asks for a pack, and waits until there is one."""
 
-
-@dataclass(frozen=True)
-class Report:
-    """Results from a pack. The reply, sent once they are in the journal, is the ids to stop.
-
-    It is None if the whole pack is no longer wanted.
-    """
-
-    worker: str
-    updates: list[StepResult]
-
-
-@dataclass(frozen=True)
-class Printed:
-    """The latest output of a worker that is away."""
-
-    worker: str
-    text: str
+    node: str
+    node_id: str
+    actor: Any
+    gpu_mib: int | None  # None on a CPU, and 0 on a GPU whose memory is unknown
+    # Only from a worker on another node than the driver's, with which it shares no files.
+    versions: Mapping[str, str] | None
+    remote_log: WorkerLog | None
 
 
 class Cause(Enum):
@@ -126,22 +89,21 @@ class Cause(Enum):
     NODE_LOST = auto()
 
 
-@dataclass(frozen=True)
-class PackFailed:
-    """A pack has stopped, and some members may be unfinished."""
+class PackFailed(NamedTuple):
+    """A pack has stopped, and some of its trials may be unfinished."""
 
-    worker: str
     cause: Cause
     error: str
     log: str = ""
 
 
-@dataclass(frozen=True)
-class Fatal:
-    """No trial can succeed, so the run must stop with this error."""
+class Message(NamedTuple):
+    """From a worker. An exception as its body ends the run, since no trial could succeed.
+
+    Results are answered once they are in the journal: with the ids of the trials to stop, or with
+    None if the whole pack is cancelled.
+    """
 
     worker: str
-    error: Exception
-
-
-Message = WorkerReady | Report | Printed | PackFailed | Fatal
+    body: WorkerReady | list[StepResult] | PackFailed | Exception
+    output: str = ""  # what a worker on another node has printed since its last message

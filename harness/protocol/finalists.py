@@ -1,13 +1,13 @@
 """Which trials go on to the final stage, and on how many seeds."""
 
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from harness.definition.plan import Plan
-from harness.results.journal import search_so_far
+from harness.results.journal import recorded_trials
 from harness.results.leaderboard import PARAM_PREFIX
 from harness.space.space import Values
 from harness.trials.records import Status
@@ -18,18 +18,13 @@ MIN_SEEDS = 2
 REFIT_COST, PROBE_FITS = 1.5, 2
 
 
-def recall_values(
-    plan: Plan, db: sqlite3.Connection, trial_ids: Collection[int]
-) -> dict[int, Values]:
-    """The trials' values as the searcher made them, which the journal holds only as text."""
-    searcher, found = plan.searcher(), {}
-    for trial_id, note, _, _ in search_so_far(db):
-        values = searcher.recall(trial_id, note)
-        if trial_id in trial_ids:
-            found[trial_id] = values
-        if len(found) == len(trial_ids):
-            break
-    return found
+def values_of(plan: Plan, db: sqlite3.Connection, trial_ids: Iterable[int]) -> dict[int, Values]:
+    """The values of those of the trials that the journal has."""
+    return {
+        number: plan.recorded_values(number, params, indices)
+        for trial_id in trial_ids
+        for number, params, indices, _, _ in recorded_trials(db, trial_id)
+    }
 
 
 def pick_rows(plan: Plan, board: pd.DataFrame) -> pd.DataFrame:

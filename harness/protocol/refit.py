@@ -61,7 +61,10 @@ class RefitRows:
 
     def _spec(self, keys: Collection[Key]) -> TrainingSpec:
         splits = {key: [self._prepare(key)[0]] for key in keys}
-        return replace(confirm_spec(self._plan), splits=splits, patience=None, refit=True)
+        # A refit is scored at its last step, which validation chose, and never at its best.
+        return replace(
+            confirm_spec(self._plan), splits=splits, patience=None, scores_last_step=True
+        )
 
     @cached_property
     def _fold(self) -> Split:

@@ -1,18 +1,19 @@
-"""Run whatever a journal still lacks, so that a new run and a resumed one are the same code."""
+"""The search stage. It trains only the trials that the journal lacks, so it also resumes a run."""
 
 import time
 
-from harness.definition.plan import Plan
+from harness.errors import InputError, unknown
+from harness.execution.driver.active_run import ActiveRun
 from harness.execution.driver.dispatcher import Dispatcher
 from harness.execution.driver.loop import Driver
 from harness.execution.driver.progress import Progress
 from harness.protocol.budget import Budget
 from harness.protocol.finalists import pick_rows, worker_seconds_needed
 from harness.protocol.specs import search_spec
-from harness.results.journal import Journal, read_facts, result_bytes, search_seconds
+from harness.results.journal import recorded_trials, result_bytes, search_seconds
 from harness.results.leaderboard import leaderboard_table
-from harness.search.policy import SearchSupply
-from harness.trials.records import SEARCH, Status
+from harness.search.policy import SearchPolicy
+from harness.trials.records import SEARCH, Proposal, Status
 
 # The most of a time budget that the search leaves for the final stage.
 FINAL_SHARE = 0.45
@@ -22,46 +23,53 @@ REFIT_SETUP_SECONDS = 8
 ESTIMATE_EVERY, ESTIMATE_PADDING = 0.02, 1.3
 
 
-class Stages:
-    def __init__(self, plan: Plan, journal: Journal, driver: Driver, budget: Budget) -> None:
-        self._plan, self._journal, self._driver, self._budget = plan, journal, driver, budget
+class SearchStage:
+    def __init__(self, run: ActiveRun, budget: Budget) -> None:
+        plan, journal, task = run.plan, run.journal, run.plan.task
+        self._run, self._budget = run, budget
         self._reserve = self._estimated_at = 0.0
-
-    def search(self) -> None:
-        plan, journal = self._plan, self._journal
-        if "final" in read_facts(journal.db):
-            return
-        progress = Progress(SEARCH.stage, plan.trials, plan.task.mode)
-        progress.earlier_seconds = search_seconds(journal.db)
-        supply, spec = SearchSupply(plan, journal, progress), search_spec(plan)
-        dispatcher = Dispatcher(
-            SEARCH, spec, plan.options.seed, supply, progress, journal, plan.task
+        self._progress = Progress(SEARCH.stage, plan.trials, task.mode, task.tie_break)
+        self._progress.earlier_seconds = search_seconds(journal.db)
+        policy = SearchPolicy(plan.searcher(), plan.scheduler(), plan.trials, task.family_of)
+        recorded = (
+            (Proposal(trial_id, plan.recorded_values(trial_id, params, indices), attempts), ended)
+            for trial_id, params, indices, attempts, ended in recorded_trials(journal.db)
         )
+        for state in policy.restore(recorded, journal.rungs):
+            self._progress.restore(state)
+        self._unseen_tie_break = task.tie_break
+        self.dispatcher = Dispatcher(
+            run, search_spec(plan), policy, self._progress, [plan.options.seed], self._must_end
+        )
+
+    def run(self, driver: Driver) -> None:
+        progress, journal = self._progress, self._run.journal
         try:
-            self._driver.work([dispatcher], lambda: self._search_must_end(progress))
+            driver.run([self.dispatcher])
+            self._check_tie_break()
         finally:
             journal.describe(search_seconds=progress.earlier_seconds + progress.seconds)
             journal.commit()
 
-    def final(self) -> None:
-        # Imported here so that a task without data never pays for scikit-learn.
-        from harness.protocol.final_stage import FinalStage
+    def _check_tie_break(self) -> None:
+        """Refuse a `tie_break` that the first completed trial does not report."""
+        name, best = self._unseen_tie_break, self._progress.best
+        if name and best and best.status == Status.COMPLETED:
+            if name not in best.best_metrics:
+                raise InputError(f"tie_break: {unknown('metric', name, best.best_metrics)}")
+            self._unseen_tie_break = None
 
-        journal = self._journal
-        if not read_facts(journal.db).get("final", {}).get("ended"):
-            FinalStage(self._plan, journal, self._driver, self._budget).run()
-
-    def _search_must_end(self, progress: Progress) -> bool:
-        """When the budget is down to what the final stage needs, if there is a result for it."""
-        plan, budget, now = self._plan, self._budget, time.monotonic()
+    def _must_end(self) -> bool:
+        """Whether the budget is down to what the final stage and the results need."""
+        self._check_tie_break()
+        run, budget, now = self._run, self._budget, time.monotonic()
         if not budget.seconds:
             return False
-        due = now - self._estimated_at > ESTIMATE_EVERY * budget.seconds
-        if due:
-            budget.result_bytes, self._estimated_at = result_bytes(self._journal.db), now
-        if due and plan.has_final_stage and progress.ended[Status.COMPLETED]:
-            rows = pick_rows(plan, leaderboard_table(self._journal.db))
-            needed = worker_seconds_needed(plan, rows, plan.task.seeds)
-            padded = ESTIMATE_PADDING * needed / self._driver.workers + REFIT_SETUP_SECONDS
-            self._reserve = min(padded, FINAL_SHARE * budget.seconds)
+        if now - self._estimated_at > ESTIMATE_EVERY * budget.seconds:
+            budget.result_bytes, self._estimated_at = result_bytes(run.journal.db), now
+            if run.plan.has_final_stage and self._progress.ended[Status.COMPLETED]:
+                rows = pick_rows(run.plan, leaderboard_table(run.journal.db))
+                needed = worker_seconds_needed(run.plan, rows, run.plan.task.seeds)
+                padded = ESTIMATE_PADDING * needed / run.workers.total + REFIT_SETUP_SECONDS
+                self._reserve = min(padded, FINAL_SHARE * budget.seconds)
         return budget.seconds_left() < self._reserve

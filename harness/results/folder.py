@@ -86,7 +86,7 @@ class TableRefresher:
     def __init__(self, run: Run) -> None:
         self._run, self._due = run, time.monotonic() + REFRESH_SECONDS
 
-    def refresh_if_due(self, progress: object) -> None:
+    def refresh_if_due(self, *_: object) -> None:
         if (started := time.monotonic()) >= self._due:
             write_search_tables(self._run)
             now = time.monotonic()

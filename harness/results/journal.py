@@ -4,14 +4,15 @@ import contextlib
 import fcntl
 import json
 import os
-import re
 import sqlite3
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
+from harness.json_text import to_json
 from harness.results.migrations import MIGRATIONS
 from harness.trials.records import BUDGET_CUT, SEARCH, Metrics, Round, Status, TrialState
 
@@ -82,10 +83,11 @@ class Journal:
             [(name, to_json(value)) for name, value in facts.items()],
         )
 
-    def add_trial(self, trial_id: int, params: Mapping[str, Any], note: Any = None) -> None:
+    def add_trial(self, trial_id: int, params: Mapping[str, Any], indices: Any = None) -> None:
+        """Record a trial's values, unless they are there. `indices` is from the `ValueCodec`."""
         self.db.execute(
-            "INSERT INTO trials VALUES (?, ?, ?)",
-            (trial_id, to_json(params), None if note is None else to_json(note)),
+            "INSERT OR IGNORE INTO trials VALUES (?, ?, ?)",
+            (trial_id, to_json(params), indices and to_json(indices)),
         )
 
     def add_steps(
@@ -123,7 +125,7 @@ class Journal:
             ),
         )
         for name, content in (state.files or {}).items():
-            self.add_file(MODEL_FOLDER + name, content)
+            self.add_file(name, content)
 
     def add_file(self, name: str, content: bytes) -> None:
         self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", (name, content))
@@ -181,18 +183,30 @@ def read_facts(db: sqlite3.Connection) -> dict[str, Any]:
     return {name: json.loads(value) for name, value in rows}
 
 
-def search_so_far(db: sqlite3.Connection) -> Iterator[tuple[int, Any, int, TrialState | None]]:
-    """For each proposed trial: its id, its searcher's note, its attempts, and how it ended."""
+def recorded_trials(
+    db: sqlite3.Connection, trial_id: int | None = None
+) -> Iterator[tuple[int, dict[str, Any], Any, int, TrialState | None]]:
+    """For each proposed trial, or just one: its id, values, choice indices, attempts and end.
+
+    A trial that is still to be run has no end.
+    """
     rows = db.execute(
-        "SELECT trials.trial_id, note, attempt, error, status, steps, seconds, score FROM trials"
+        "SELECT trials.trial_id, params, note, attempt, error, metrics, status, steps, seconds,"
+        " score, best_step FROM trials"
         " LEFT JOIN standings ON (stage, round, standings.trial_id) = (?, ?, trials.trial_id)"
-        " ORDER BY trials.trial_id",
-        SEARCH,
+        " WHERE trials.trial_id BETWEEN ? AND ? ORDER BY trials.trial_id",
+        [*SEARCH, *((0, sys.maxsize) if trial_id is None else [int(trial_id)] * 2)],
     )
-    for trial_id, note, attempt, error, status, *progress in rows:
-        is_open = status in (None, Status.INTERRUPTED) or error == BUDGET_CUT
-        ended = None if is_open else TrialState(trial_id, Status(status), *progress)
-        yield trial_id, json.loads(note) if note else note, attempt or 0, ended
+    for number, params, indices, attempt, error, metrics, status, *progress in rows:
+        ended = None
+        if status not in (None, Status.INTERRUPTED) and error != BUDGET_CUT:
+            ended = TrialState(number, Status(status), *progress)
+            ended.best_metrics = json.loads(metrics)
+        yield number, json.loads(params), indices and json.loads(indices), attempt or 0, ended
+
+
+def count_proposed(db: sqlite3.Connection) -> int:
+    return db.execute("SELECT count(*) FROM trials").fetchone()[0]
 
 
 def count_trials(db: sqlite3.Connection) -> Counter[str]:
@@ -226,15 +240,3 @@ def result_bytes(db: sqlite3.Connection) -> int:
 def read_files(db: sqlite3.Connection, folder: str) -> dict[str, bytes]:
     query = "SELECT name, content FROM files WHERE name LIKE ? ORDER BY rowid"
     return dict(db.execute(query, [f"{folder}%"]))
-
-
-def _plain(value: Any) -> Any:
-    """What stands for a value that JSON lacks: a NumPy value's own, or a name that is stable."""
-    if hasattr(value, "tolist") and not isinstance(value, type):
-        return value.tolist()
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return getattr(value, "__name__", None) or re.sub(r" at 0x[0-9a-f]+", "", repr(value))
-
-
-to_json = json.JSONEncoder(default=_plain, separators=(",", ":"), skipkeys=True).encode

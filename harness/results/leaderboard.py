@@ -75,12 +75,6 @@ def failure_causes(board: pd.DataFrame) -> pd.DataFrame:
     return causes.sort_values(["trials", "first_trial"], ascending=[False, True]).reset_index()
 
 
-def reported_metric(db: sqlite3.Connection, name: str) -> dict[int, Any]:
-    """A metric at the best step of each trial of the search, by id. None where it has none."""
-    query = "SELECT trial_id, metrics FROM standings WHERE (stage, round) = (?, ?)"
-    return {trial_id: json.loads(text).get(name) for trial_id, text in db.execute(query, SEARCH)}
-
-
 def params_table(db: sqlite3.Connection, trial_ids: Sequence[int]) -> pd.DataFrame:
     query = "SELECT params FROM trials WHERE trial_id = ?"
     documents = pd.Series([db.execute(query, [each]).fetchone()[0] for each in trial_ids])

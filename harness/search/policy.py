@@ -1,131 +1,105 @@
-"""Where a round's trials come from, and who hears how they go."""
+"""Which trial runs next, and whether a running one goes on. It needs no worker and no file."""
 
+import math
 import time
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from harness.definition.plan import Plan
-from harness.errors import InputError, unknown
-from harness.execution.driver.progress import Progress
-from harness.execution.messages import PackMember
-from harness.results.journal import Journal, search_so_far
-from harness.results.leaderboard import reported_metric
-from harness.search.asha import GENERATION, Asha
+from harness.search.scheduler import Decision, Scheduler
+from harness.search.searcher import Searcher
 from harness.space.domains import identity
 from harness.space.space import Values
-from harness.trials.records import Status, StepResult, TrialState
-
-# The driver hears no signal and checks no budget while it proposes, so a searcher that learns
-# gets this long between two commits. After that, each worker that waits gets a single trial.
-PROPOSING_SECONDS = 0.5
+from harness.trials.records import Proposal, TrialState
 
 
-@dataclass
-class Trial:
-    """A trial that has not ended."""
-
-    member: PackMember
-    family: Any
-    split_key: Any
-    gpu_mib: float | None
-    state: TrialState
-    attempt: int = 0
-    node: str = ""
-    begun: bool = False
-    deaths: int = 0
-    fold_results: dict[int, StepResult] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, plan: Plan, trial_id: int, values: Values, **member: Any) -> "Trial":
-        return cls(
-            PackMember(trial_id, plan.space.config(values), **member),
-            identity(plan.task.family_of(values)),
-            plan.split_key(values),
-            plan.task.gpu_mib_of(values),
-            TrialState(trial_id),
-        )
-
-
-class Supply:
+class TrialQueue:
     """A fixed list of trials, each of which runs to its end."""
 
     learns = False
 
-    def __init__(self, trials: Iterable[Trial]) -> None:
-        self._waiting = deque(trials)
+    def __init__(self, proposals: Iterable[Proposal] = ()) -> None:
+        self._waiting = deque(proposals)
 
-    def take(self, count: int) -> list[Trial]:
-        return [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
-
-    def should_stop(self, trial: Trial, step: int, value: float) -> bool:
-        return False
-
-    def end(self, state: TrialState) -> None:
-        pass
-
-
-class SearchSupply(Supply):
-    """The searcher's proposals under ASHA, going on from whatever the journal holds."""
-
-    def __init__(self, plan: Plan, journal: Journal, progress: Progress) -> None:
-        super().__init__([])
-        self._plan, self._journal, self._tally = plan, journal, progress
-        self._searcher, self._asha = plan.searcher(), Asha(plan.task, plan.rungs)
-        self.learns = self._searcher.learns
-        self._next_id = 0
-        self._last_commit, self._proposing_seconds = progress.last_commit, 0.0
-        progress.tie_break = plan.task.tie_break
-        self._restore(progress)
-
-    def take(self, count: int) -> list[Trial]:
-        trials = super().take(count)
-        if self._last_commit != self._tally.last_commit:
-            self._last_commit, self._proposing_seconds = self._tally.last_commit, 0.0
-        while len(trials) < count and self._next_id < self._plan.trials:
-            if trials and self.learns and self._proposing_seconds > PROPOSING_SECONDS:
+    def next_trials(self, count: int, deadline: float = math.inf) -> list[Proposal]:
+        """Up to `count` trials of one round. After `deadline`, no more is slowly worked out."""
+        trials: list[Proposal] = []
+        while self._waiting and len(trials) < count:
+            if trials and self._waiting[0].round != trials[0].round:
                 break
-            started = time.monotonic()
-            values, note = self._searcher.propose(self._next_id)
-            self._proposing_seconds += time.monotonic() - started
-            self._journal.add_trial(self._next_id, values, note)
-            trials.append(Trial.of(self._plan, self._next_id, values))
-            self._next_id += 1
+            trials.append(self._waiting.popleft())
         return trials
 
-    def should_stop(self, trial: Trial, step: int, value: float) -> bool:
-        if step not in self._plan.rungs:
-            return False
-        self._journal.add_rung(trial.member.trial_id, step, value)
-        return self._asha.should_stop(trial.member.trial_id, trial.family, step, value)
+    def on_trial_result(self, trial: Proposal, step: int, value: float) -> Decision:
+        return Decision.CONTINUE
 
-    def end(self, state: TrialState) -> None:
-        name, reported = self._plan.task.tie_break, state.best_metrics
-        is_first = state.status == Status.COMPLETED and not self._tally.ended[Status.COMPLETED]
-        if name and is_first and name not in reported:
-            raise InputError(f"tie_break: {unknown('metric', name, reported)}")
-        self._asha.end(state.trial_id)
-        self._searcher.observe(state)
+    def on_trial_complete(self, state: TrialState) -> None:
+        pass
 
-    def _restore(self, progress: Progress) -> None:
-        recorded = search_so_far(self._journal.db)
-        trials = []
-        for trial_id, note, attempt, ended in recorded:
-            trial = Trial.of(self._plan, trial_id, self._searcher.recall(trial_id, note))
-            trial.attempt, self._next_id = attempt, trial_id + 1
-            trials.append((trial.family, ended))
-            if ended is None:
+    def pause(self, trial: Proposal) -> None:
+        self._waiting.append(trial)
+
+
+class SearchPolicy(TrialQueue):
+    """The first `total` suggestions of a searcher, under a scheduler."""
+
+    def __init__(
+        self,
+        searcher: Searcher,
+        scheduler: Scheduler,
+        total: int,
+        family_of: Callable[[Values], Any] = lambda values: None,
+    ) -> None:
+        super().__init__()
+        self._searcher, self._scheduler, self._family_of = searcher, scheduler, family_of
+        self.learns, self._total, self._next_id = searcher.learns, total, 0
+        self._paused: deque[Proposal] = deque()
+
+    def next_trials(self, count: int, deadline: float = math.inf) -> list[Proposal]:
+        trials = super().next_trials(count)
+        while len(trials) < count and self._next_id < self._total:
+            if trials and self.learns and time.monotonic() > deadline:
+                break
+            trials.append(Proposal(self._next_id, self._searcher.suggest(self._next_id)))
+            self._next_id += 1
+        return trials or [self._paused.popleft() for _ in range(min(count, len(self._paused)))]
+
+    def on_trial_result(self, trial: Proposal, step: int, value: float) -> Decision:
+        self._searcher.on_trial_result(trial.trial_id, step, value)
+        if step not in self._scheduler.rungs:
+            return Decision.CONTINUE
+        family = identity(self._family_of(trial.values))
+        return self._scheduler.on_trial_result(trial.trial_id, family, step, value)
+
+    def on_trial_complete(self, state: TrialState) -> None:
+        self._scheduler.on_trial_complete(state.trial_id)
+        self._searcher.on_trial_complete(state)
+
+    def pause(self, trial: Proposal) -> None:
+        self._paused.append(trial)
+
+    def restore(
+        self,
+        recorded: Iterable[tuple[Proposal, TrialState | None]],
+        rungs_from: Callable[[int], Iterable[tuple[int, int, float]]],
+    ) -> list[TrialState]:
+        """Go on from an earlier process, and return the states of the trials that had ended.
+
+        `recorded` has each trial in order, with its final state or None. `rungs_from(trial_id)`
+        gives the id, step and value of each result at a rung, from that trial on.
+        """
+        families, ended = [], []
+        for trial, state in recorded:
+            self._searcher.on_trial_restore(trial.trial_id, trial.values)
+            families.append(identity(self._family_of(trial.values)))
+            if state is None:
                 self._waiting.append(trial)
-        # Only the rungs of generations that still have trials to judge are needed.
-        first_open = self._waiting[0].member.trial_id if self._waiting else self._next_id
-        for trial_id, step, value in self._journal.rungs(first_open - first_open % GENERATION):
-            self._asha.should_stop(trial_id, trials[trial_id][0], step, value)
-        name = self._plan.task.tie_break
-        tie_breaks = reported_metric(self._journal.db, name) if name else {}
-        for _, ended in trials:
-            if ended is not None:
-                if name:
-                    ended.best_metrics[name] = tie_breaks[ended.trial_id]
-                self.end(ended)
-                progress.restore(ended)
+            else:
+                ended.append(state)
+        self._next_id = len(families)
+        first_open = self._waiting[0].trial_id if self._waiting else self._next_id
+        for trial_id, step, value in rungs_from(self._scheduler.first_needed(first_open)):
+            self._scheduler.on_trial_result(trial_id, families[trial_id], step, value)
+        for state in ended:
+            self.on_trial_complete(state)
+        return ended

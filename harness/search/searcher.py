@@ -1,42 +1,56 @@
-"""What the rest of the harness asks of a search algorithm."""
+"""What a run asks of a search algorithm."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
+from collections.abc import Iterator, Sequence
 
 from harness.space.domains import identity
 from harness.space.space import Space, Values
 from harness.trials.records import TrialState
 
 
-class Searcher(Protocol):
-    learns: bool
+class Searcher:
+    """A search algorithm. Subclass it, write `suggest`, and pass the class as `search=`.
 
-    def propose(self, trial_id: int) -> tuple[Values, Any]:
-        """The next values, and a note in JSON from which `recall` gets them back."""
+    Args:
+        space: The search space. `space.at(point)` turns a point of the unit cube, with a number
+            for each of `space.parameters`, into a trial's values.
+        seed: The run's seed.
+        mode: "min" or "max".
+        first: Values that the first trials should have, so that each family is tried once.
+    """
 
-    def recall(self, trial_id: int, note: Any) -> Values:
-        """Stands in for `propose`, for each trial that a journal holds, in order."""
+    #: Whether suggestions depend on results. If so, only a few are asked for at a time.
+    learns = True
 
-    def observe(self, state: TrialState) -> None:
-        """Take in how a proposed or recalled trial ended."""
+    def __init__(self, space: Space, seed: int, mode: str, first: Sequence[Values] = ()) -> None:
+        self.space, self.seed, self.mode, self.first = space, seed, mode, first
+
+    def suggest(self, trial_id: int) -> Values:
+        """Return the parameter values of a new trial. Earlier trials may still be running."""
+        raise NotImplementedError
+
+    def on_trial_restore(self, trial_id: int, values: Values) -> None:
+        """Take in a trial that was suggested before the run was resumed. They come in order."""
+
+    def on_trial_result(self, trial_id: int, step: int, value: float) -> None:
+        """Take in the metric of a running trial after a step."""
+
+    def on_trial_complete(self, state: TrialState) -> None:
+        """Take in how a trial ended: its `trial_id`, `status`, `score` and `steps`."""
 
 
-class Blind:
-    """A searcher whose proposals are fixed in advance."""
+class SequenceSearcher(Searcher):
+    """Suggests values that are fixed in advance."""
 
     learns = False
 
-    def __init__(self, proposals: Iterator[Values]) -> None:
-        self._proposals = proposals
+    def __init__(self, values: Iterator[Values]) -> None:
+        self._values = values
 
-    def propose(self, trial_id: int) -> tuple[Values, None]:
-        return next(self._proposals), None
+    def suggest(self, trial_id: int) -> Values:
+        return next(self._values)
 
-    def recall(self, trial_id: int, note: None) -> Values:
-        return next(self._proposals)
-
-    def observe(self, state: TrialState) -> None:
-        pass
+    def on_trial_restore(self, trial_id: int, values: Values) -> None:
+        next(self._values)
 
 
 class Seen:

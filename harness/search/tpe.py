@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from harness.search.grid import NotFinite, grid_search
-from harness.search.searcher import Seen
+from harness.search.searcher import Searcher, Seen
 from harness.seeds import derive_seed
 from harness.space.domains import Choice, Domain, identity
 from harness.space.space import Space, Values
@@ -42,14 +42,12 @@ class _Result(NamedTuple):
     point: Point
 
 
-class Tpe:
-    learns = True
-
+class Tpe(Searcher):
     def __init__(self, space: Space, seed: int, mode: str, first: Sequence[Values] = ()) -> None:
         self._space, self._seed, self._sign = space, seed, 1 if mode == "min" else -1
         self._seen, self._first = Seen(space), first
         self._running: dict[int, Point] = {}
-        self._recalled: dict[int, Point] = {}
+        self._restored: dict[int, Values] = {}
         self._best: list[_Result] = []
         self._latest: deque[_Result] = deque(maxlen=MAX_STUDY - BEST_KEPT - RUNNING_KEPT)
         self._study: Any = None
@@ -58,7 +56,7 @@ class Tpe:
         self._first_seed: int | None = None
         self._grid = grid_search(space)
 
-    def propose(self, trial_id: int) -> tuple[Values, Point]:
+    def suggest(self, trial_id: int) -> Values:
         if self._room <= 0:
             self._start_study(trial_id)
         if trial_id < len(self._first):
@@ -71,17 +69,19 @@ class Tpe:
             trial = self._ask_for(point)
         self._asked[trial_id], self._running[trial_id] = trial, point
         self._room -= 1
-        return values, point
-
-    def recall(self, trial_id: int, note: Point) -> Values:
-        self._recalled[trial_id] = note
-        self._seen.add(values := self._values(note))
         return values
 
-    def observe(self, state: TrialState) -> None:
+    def on_trial_restore(self, trial_id: int, values: Values) -> None:
+        self._restored[trial_id] = values
+        self._seen.add(values)
+
+    def on_trial_complete(self, state: TrialState) -> None:
         trial_id, status = state.trial_id, state.status
-        point = (self._running if trial_id in self._running else self._recalled).pop(trial_id)
         self._settle_seed()
+        if trial_id in self._running:
+            point = self._running.pop(trial_id)
+        else:
+            point = self._positions(self._restored.pop(trial_id))
         steps = state.steps if status == Status.PRUNED else 0
         loss = self._sign * (state.score or 0.0) if status in RANKED else 0.0
         result = _Result(status != Status.COMPLETED, -steps, loss, trial_id, point)
@@ -102,7 +102,7 @@ class Tpe:
     def _settle_seed(self) -> int:
         """The first study's seed. A resumed run must not draw its first proposals again."""
         if self._first_seed is None:
-            self._first_seed = derive_seed(self._seed, "tpe", len(self._recalled))
+            self._first_seed = derive_seed(self._seed, "tpe", len(self._restored))
         return self._first_seed
 
     def _start_study(self, trial_id: int) -> None:

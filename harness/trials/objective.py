@@ -3,12 +3,11 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, cast
 
 from harness.errors import InputError
-from harness.execution.messages import TrainingSpec
 from harness.trials.records import Metrics, Scalar, Status, TrialState
 
 MAX_TEXT = 1000
@@ -28,27 +27,35 @@ def clean_metrics(result: Mapping[str, Any], metric: str) -> Metrics:
     raise MetricError(f"the metric {metric!r} {problem}; the keys were: {seen}")
 
 
-def advance(
-    state: TrialState, executions: Sequence[Metrics], spec: TrainingSpec, last_step: int | None
-) -> tuple[TrialState, float]:
-    """The state after one more step, and that step's objective averaged over `executions`."""
-    step, others = state.steps + 1, _mean_metrics(executions)
-    value = float(cast(float, others.pop(spec.metric)))
-    if not math.isfinite(value):
-        error = f"{spec.metric} is {value}"
-        return replace(state, steps=step, status=Status.DIVERGED, error=error), value
-    best = None if spec.scores_last_step else state.score
-    # A refit is judged at its last step, which validation chose, and never at its best.
-    if best is None or spec.refit or (value < best if spec.mode == "min" else value > best):
-        if len(executions) > 1:
-            spread = statistics.pstdev(cast(float, each[spec.metric]) for each in executions)
-            others = {SPREAD: spread} | others
-        state = replace(state, score=value, best_step=step, best_metrics=others)
-    state = replace(state, steps=step)
-    stale = spec.patience is not None and step - (state.best_step or 0) >= spec.patience
-    if stale or step == last_step:
-        state.status = Status.COMPLETED
-    return state, value
+@dataclass(frozen=True, kw_only=True)
+class Objective:
+    """Which metric is a trial's score, and when the trial is complete."""
+
+    metric: str
+    mode: str
+    patience: int | None = None
+    scores_last_step: bool = False  # and not the best step
+
+    def advance(
+        self, state: TrialState, executions: Sequence[Metrics], last_step: int | None
+    ) -> tuple[TrialState, float]:
+        """The state after one more step, and that step's objective averaged over `executions`."""
+        step, others = state.steps + 1, _mean_metrics(executions)
+        value = float(cast(float, others.pop(self.metric)))
+        if not math.isfinite(value):
+            error = f"{self.metric} is {value}"
+            return replace(state, steps=step, status=Status.DIVERGED, error=error), value
+        best = None if self.scores_last_step else state.score
+        if best is None or (value < best if self.mode == "min" else value > best):
+            if len(executions) > 1:
+                spread = statistics.pstdev(cast(float, each[self.metric]) for each in executions)
+                others = {SPREAD: spread} | others
+            state = replace(state, score=value, best_step=step, best_metrics=others)
+        state = replace(state, steps=step)
+        stale = self.patience is not None and step - (state.best_step or 0) >= self.patience
+        if stale or step == last_step:
+            state.status = Status.COMPLETED
+        return state, value
 
 
 def timed_out(state: TrialState, timeout: float) -> TrialState:

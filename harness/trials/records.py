@@ -33,6 +33,18 @@ CONFIRM, PROBE, REFIT = "confirm", "probe", "refit"
 BUDGET_CUT = "the run's time budget ran out"
 
 
+class Proposal(NamedTuple):
+    """A trial that is to be trained. The fields after `attempts` are for the final stage."""
+
+    trial_id: int
+    values: dict[str, Any]
+    attempts: int = 0  # so far
+    round: int = 0
+    steps: int | None = None  # of a refit
+    rows: str | None = None  # that a refit trains on
+    save: bool = False
+
+
 @dataclass(slots=True)
 class TrialState:
     """Where a trial stands after its latest step. `status` is None while it runs."""
@@ -47,9 +59,8 @@ class TrialState:
     error: str | None = None
     log: str | None = None
     ended_at: float | None = None  # seconds into its stage
-    # After a refit: the scores on the test rows, and the files of a model that is to be saved.
-    test: dict[str, Any] | None = None
-    files: dict[str, bytes] | None = None
+    test: dict[str, Any] | None = None  # after a refit, the scores on the test rows
+    files: dict[str, bytes] | None = None  # by their paths in the run folder, committed with it
 
 
 @dataclass(slots=True)

@@ -1,9 +1,10 @@
-"""What a run sends to its workers. Each large thing enters the object store, and a node, once."""
+"""A run as the driver sees it, and what it sends to workers."""
 
 import io
 import os
 import sys
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,34 +14,66 @@ from ray import cloudpickle
 
 from harness.definition.plan import Plan
 from harness.definition.project import project_files, write_archive
-from harness.execution.messages import Assignment, DriverPaths, Pack, TrainingSpec, WorkerReady
+from harness.errors import RunFailed
+from harness.execution.driver.progress import Progress
+from harness.execution.messages import Assignment, Pack, TrainingSpec, WorkerReady
+from harness.execution.runtime.resources import WorkerCount, WorkerPlan
+from harness.results.journal import Journal, read_facts
+from harness.trials.records import StepResult
+from harness.versions import mismatches
+
+# Called after each commit, with the stage's progress and the results that the commit made safe.
+Callback = Callable[[Progress, list[StepResult]], None]
 
 
-class Shipping:
-    def __init__(self, plan: Plan, logs: Path) -> None:
-        self.logs, self._plan = logs.resolve(), plan
-        import_path = [os.path.abspath(path) for path in sys.path]  # noqa: PTH100
-        self._surroundings = DriverPaths(self.logs, str(Path.cwd()), import_path, plan.project)
-        self._stored: dict[str, tuple[Any, Any]] = {}
+@dataclass
+class ActiveRun:
+    plan: Plan
+    worker_plan: WorkerPlan
+    journal: Journal
+    logs: Path
+    callbacks: Sequence[Callback] = ()
+    workers: WorkerCount = WorkerCount(1)  # noqa: RUF009
+    _stored: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    _checked_nodes: set[str] = field(default_factory=set)
 
-    def pack(self, claim: WorkerReady, spec: TrainingSpec, order: Pack) -> Assignment:
-        if "spec" not in self._stored or self._stored["spec"][0] is not spec:
+    def assignment(self, worker: WorkerReady, spec: TrainingSpec, pack: Pack) -> Assignment:
+        """Each large object enters the object store, and so reaches a node, only once."""
+        if self._stored.get("spec", [None])[0] is not spec:
             self._stored["spec"] = spec, ray.put(replace(spec, splits={}))
-        if "splits" not in self._stored or self._stored["splits"][0] is not spec.splits:
+        if self._stored.get("splits", [None])[0] is not spec.splits:
             self._stored["splits"] = spec.splits, ray.put(spec.splits)
         return Assignment(
+            cloudpickle.dumps(pack),
             self._stored["spec"][1],
             self._stored["splits"][1],
-            self._project if claim.away else None,
-            cloudpickle.dumps(order),
-            self._surroundings,
+            self._project_archive if worker.remote_log else None,
+            self.logs,
+            str(Path.cwd()),
+            [os.path.abspath(path) for path in sys.path],  # noqa: PTH100
+            self.plan.project,
         )
 
+    def check_versions(self, worker: WorkerReady) -> None:
+        """Refuse a node with other versions of a library, whose scores would not be comparable."""
+        if worker.versions is None or worker.node_id in self._checked_nodes:
+            return
+        if found := mismatches(worker.versions, digits=2):
+            raise RunFailed(
+                f"the node {worker.node} has {'; '.join(found)}. "
+                "Install the driver's versions on every node, then resume."
+            )
+        self._checked_nodes.add(worker.node_id)
+        if found := mismatches(worker.versions):
+            earlier = read_facts(self.journal.db).get("warnings", [])
+            line = f"The node {worker.node} has {'; '.join(found)}."
+            self.journal.describe(warnings=list(dict.fromkeys([*earlier, line])))
+
     @cached_property
-    def _project(self) -> Any:
-        """A loader runs on the driver, and its tables reach other nodes as splits."""
-        if (folder := self._plan.project) is None:
+    def _project_archive(self) -> Any:
+        """Large tables stay behind if the task has a loader, since workers get them as splits."""
+        if (folder := self.plan.project) is None:
             return None
         archive = io.BytesIO()
-        write_archive(archive, project_files(folder, large_tables=self._plan.dataset is None))
+        write_archive(archive, project_files(folder, large_tables=self.plan.dataset is None))
         return ray.put(archive.getvalue())

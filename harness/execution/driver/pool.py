@@ -1,4 +1,4 @@
-"""Warm workers that Ray Tune places, runs and restarts, and the driver's line to them."""
+"""The pool of warm workers, which Ray Tune places, runs and restarts."""
 
 import contextlib
 import pickle
@@ -86,11 +86,11 @@ class Pool:
         if not self.is_alive:
             raise RunFailed(f"Ray Tune stopped early: {self._tune_error or 'no worker started'}")
         try:
-            sealed = ray.get(self._queue.exchange.remote(replies, POLL_SECONDS))
+            pickled = ray.get(self._queue.exchange.remote(replies, POLL_SECONDS))
         except ray.exceptions.RayError as error:
             raise RunFailed(f"Ray stopped under the run: {one_line(error)}") from error
-        messages = [(message_id, pickle.loads(message)) for message_id, message in sealed]
-        self._known |= {each.worker: each for _, each in messages if isinstance(each, WorkerReady)}
+        messages = [(message_id, pickle.loads(message)) for message_id, message in pickled]
+        self._known |= {m.worker: m.body for _, m in messages if isinstance(m.body, WorkerReady)}
         return messages
 
     @property
@@ -104,7 +104,7 @@ class Pool:
     def close(self) -> None:
         """End the workers at once: whatever they still hold is not wanted."""
         self._closing.set()
-        for actor in (*(claim.actor for claim in self._known.values()), self._queue):
+        for actor in (*(ready.actor for ready in self._known.values()), self._queue):
             ray.kill(actor)
         # Tune bounds its own clean-up, and shutting Ray down under it would crash the process.
         self._thread.join()
@@ -112,17 +112,17 @@ class Pool:
     def _report_death(self, worker: str) -> None:
         if self._closing.is_set():
             return
-        cause, log, claim = Cause.DIED, "", self._known.get(worker)
-        if claim and claim.away:
-            if any(node["Alive"] and node["NodeID"] == claim.node_id for node in ray.nodes()):
-                read: Any = ray.remote(_read_log).options(**_on_node(claim.node_id))
+        cause, log, ready = Cause.DIED, "", self._known.get(worker)
+        if ready and ready.remote_log:
+            if any(node["Alive"] and node["NodeID"] == ready.node_id for node in ray.nodes()):
+                read: Any = ray.remote(_read_log).options(**_on_node(ready.node_id))
                 with contextlib.suppress(ray.exceptions.RayError):
-                    log = ray.get(read.remote(claim.away.output), timeout=READ_LOG_SECONDS)
+                    log = ray.get(read.remote(ready.remote_log), timeout=READ_LOG_SECONDS)
             else:
                 cause = Cause.NODE_LOST
         # Waiting for the reply puts this message ahead of the restarted worker's first.
         with contextlib.suppress(ray.exceptions.RayActorError):
-            ask(self._queue, PackFailed(worker, cause, DIED, log and log + DIED))
+            ask(self._queue, Message(worker, PackFailed(cause, DIED, log and log + DIED)))
 
     def _fit(self, tuner: tune.Tuner) -> None:
         try:
@@ -148,5 +148,5 @@ def _on_node(node_id: str) -> dict[str, Any]:
     return {"num_cpus": 0, "scheduling_strategy": strategy}
 
 
-def _read_log(output: WorkerLog) -> str:
-    return output.since(0)
+def _read_log(log: WorkerLog) -> str:
+    return log.since(0)

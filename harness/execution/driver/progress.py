@@ -9,6 +9,8 @@ from harness.trials.records import RANKED, Status, TrialState
 
 # How much of the typical trial's time each new trial makes up.
 SMOOTHING = 0.05
+# A new node takes minutes and costs money, so a stage asks for more only if it will outlast that.
+WARM_UP_SECONDS, WORTH_A_NODE_SECONDS = 15, 120
 
 
 @dataclass
@@ -61,6 +63,11 @@ class Progress:
     def seconds_left(self) -> float | None:
         timed = self.ended.total() - self.restored
         return self.remaining * self.seconds / timed if timed else None
+
+    @property
+    def is_long(self) -> bool:
+        left = self.seconds_left
+        return self.seconds > WARM_UP_SECONDS and (left is None or left > WORTH_A_NODE_SECONDS)
 
     def _count(self, state: TrialState) -> None:
         assert state.status is not None

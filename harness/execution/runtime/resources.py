@@ -28,8 +28,13 @@ class Resources(NamedTuple):
     gpus: float = 0
 
 
-def on_gpus(workers: Counter[Resources]) -> int:
-    return sum(count for kind, count in workers.items() if kind.gpus)
+class WorkerCount(NamedTuple):
+    total: int
+    on_gpus: int = 0
+
+    @classmethod
+    def of(cls, workers: Counter[Resources]) -> "WorkerCount":
+        return cls(max(1, workers.total()), sum(n for kind, n in workers.items() if kind.gpus))
 
 
 @dataclass(frozen=True)

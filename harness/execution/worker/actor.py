@@ -1,4 +1,4 @@
-"""A worker is one Ray Tune trial. It trains pack after pack, for as long as the run lasts."""
+"""A worker: one long-lived Ray Tune trial that trains pack after pack."""
 
 import gc
 import os
@@ -15,20 +15,10 @@ import ray
 from ray import tune
 
 from harness.errors import RunFailed, Unsupported, one_line
-from harness.execution import messages
-from harness.execution.messages import (
-    Assignment,
-    Cause,
-    Fatal,
-    PackFailed,
-    Printed,
-    Report,
-    TrainingSpec,
-    WorkerReady,
-)
+from harness.execution.messages import Assignment, Cause, Message, PackFailed, WorkerReady
 from harness.execution.runtime.message_queue import ask
 from harness.execution.worker.limits import limit_gpu, limit_threads
-from harness.execution.worker.paths import adopt_paths, unpacked
+from harness.execution.worker.paths import adopt_driver_paths
 from harness.execution.worker.training import Cancelled, train_pack, users_traceback
 from harness.execution.worker_log import WorkerLog
 from harness.process import collect_garbage_rarely
@@ -38,7 +28,7 @@ from harness.versions import installed_versions
 TUNE_STEP_SECONDS = 30
 # A worker is leaking once it has doubled since its first pack, and grown by at least this.
 LEAK_BYTES = 2**30
-MAX_PRINTED_BYTES = 2**22
+MAX_OUTPUT_BYTES = 2**22
 OUT_OF_MEMORY = re.compile("MemoryError|resource_?exhausted|out of memory", re.IGNORECASE)
 
 
@@ -54,84 +44,73 @@ class Worker(tune.Trainable):
         os.environ.update(config["environment"])
         limit_threads(config["cpus"])
         self._name, self._queue = config["name"], ray.get_actor(config["queue"])
-        self._warm_bytes = self._printed = 0
+        self._warm_bytes = self._output_sent = 0
         self._fetched: dict[str, tuple[Any, Any]] = {}
-        context, away = ray.get_runtime_context(), None
-        if context.get_node_id() != config["driver_node"]:
-            away = messages.Away(installed_versions(), WorkerLog(Path(self.logdir), self._name))
-        self._claim = WorkerReady(
-            self._name,
+        context = ray.get_runtime_context()
+        is_remote = context.get_node_id() != config["driver_node"]
+        self._ready = WorkerReady(
             socket.gethostname(),
             context.get_node_id(),
             context.current_actor,
             limit_gpu(config["gpus"]),
-            away,
+            installed_versions() if is_remote else None,
+            WorkerLog(Path(self.logdir), self._name) if is_remote else None,
         )
 
     def step(self) -> dict[str, Any]:
         until = time.monotonic() + TUNE_STEP_SECONDS
         while time.monotonic() < until:
-            self._train(self._ask(self._claim))
-            self._leave_if_leaking()
+            self._train(self._send(self._ready))
+            self._exit_if_leaking()
         return {}
 
-    def _train(self, pack: Assignment) -> None:
-        output = self._capture_output(pack)
+    def _train(self, assignment: Assignment) -> None:
+        log = self._ready.remote_log or WorkerLog(assignment.logs, self._name)
+        log.capture()
+        if self._ready.remote_log:  # it holds one pack's output, which messages carry to the driver
+            os.truncate(log.path, 0)
+            self._output_sent = 0
         try:
-            spec, order = self._load(pack), pickle.loads(pack.order)
+            adopt_driver_paths(assignment, scratch=Path(self.logdir).parent)
+            spec = self._fetch("spec", assignment.spec)
+            spec = replace(spec, splits=self._fetch("splits", assignment.splits))
+            pack = pickle.loads(assignment.pack)
         except Exception as error:
-            problem = f"a worker on {self._claim.node} could not load the task"
-            self._ask(Fatal(self._name, RunFailed(f"{problem}:\n{users_traceback(error)}")))
+            problem = f"a worker on {self._ready.node} could not load the task"
+            self._send(RunFailed(f"{problem}:\n{users_traceback(error)}"))
             return
         try:
-            train_pack(spec, order, lambda updates: self._ask(Report(self._name, updates)), output)
+            train_pack(spec, pack, self._send, log)
             return
         except Cancelled:
             pass
         except Unsupported as error:
-            self._ask(Fatal(self._name, error))
+            self._send(error)
         except (Exception, SystemExit) as error:
-            full = OUT_OF_MEMORY.search(f"{type(error).__name__} {error}")
-            cause = Cause.OUT_OF_MEMORY if full else Cause.RAISED
-            self._ask(PackFailed(self._name, cause, one_line(error), users_traceback(error)))
+            is_full = OUT_OF_MEMORY.search(f"{type(error).__name__} {error}")
+            cause = Cause.OUT_OF_MEMORY if is_full else Cause.RAISED
+            self._send(PackFailed(cause, one_line(error), users_traceback(error)))
         gc.collect()  # a traceback's cycles would hold the pack's memory
 
-    def _capture_output(self, pack: Assignment) -> WorkerLog:
-        """Away from the driver, the file holds one pack's output, and is passed on in messages."""
-        away = self._claim.away
-        output = away.output if away else WorkerLog(pack.paths.logs, self._name)
-        output.capture()
-        if away:
-            os.truncate(output.path, 0)
-            self._printed = 0
-        return output
-
-    def _load(self, pack: Assignment) -> TrainingSpec:
-        copy = None
-        if pack.project is not None:
-            target = Path(self.logdir).with_name(f"project-{pack.project.hex()}")
-            copy = unpacked(target, lambda: ray.get(pack.project))
-        adopt_paths(pack.paths, copy)
-        return replace(self._fetch("spec", pack.spec), splits=self._fetch("splits", pack.splits))
-
     def _fetch(self, name: str, reference: Any) -> Any:
-        """The same object as last time, and so whatever has been cached on it."""
+        """Get an object from the store, or the last one again with whatever it has cached."""
         if name not in self._fetched or self._fetched[name][0] != reference:
             self._fetched[name] = reference, ray.get(reference)
         return self._fetched[name][1]
 
-    def _leave_if_leaking(self) -> None:
-        """Tune starts a fresh worker in the place of one that exits between packs."""
+    def _exit_if_leaking(self) -> None:
+        """Exit between two packs, so that Tune starts a fresh worker."""
         memory = psutil.Process().memory_info()
         own = memory.rss - getattr(memory, "shared", 0)
         self._warm_bytes = self._warm_bytes or own
         if own > self._warm_bytes + max(self._warm_bytes, LEAK_BYTES):
             print(f"This worker has grown to {own >> 20} MiB, and is replaced.", flush=True)
-            self._ask(PackFailed(self._name, Cause.RAISED, "the worker leaked memory"))
+            self._send(PackFailed(Cause.RAISED, "the worker leaked memory"))
             os._exit(0)
 
-    def _ask(self, message: messages.Message) -> Any:
-        if (away := self._claim.away) and (end := away.output.mark()) > self._printed:
-            text, self._printed = away.output.since(self._printed, MAX_PRINTED_BYTES), end
-            ask(self._queue, Printed(self._name, text))
-        return ask(self._queue, message)
+    def _send(self, body: Any) -> Any:
+        """Send a message to the driver, and wait for its reply."""
+        output = ""
+        if log := self._ready.remote_log:
+            output, self._output_sent = log.since(self._output_sent, MAX_OUTPUT_BYTES), log.mark()
+        return ask(self._queue, Message(self._name, body, output))

@@ -106,7 +106,7 @@ class Call:
                     predicted = predict_for(spec, model_of(model), self.split.x_val)
                 metrics = scores_of(spec, self.split.y_val, predicted) | metrics
         self.latest[trial_id] = clean_metrics(metrics, spec.metric)
-        if spec.refit and is_own:
+        if spec.test and is_own:
             self.own_values[trial_id].append(cast(float, self.latest[trial_id][spec.metric]))
 
     def _call(self) -> Generator[Any, None, None]:

@@ -10,6 +10,7 @@ import numpy as np
 from harness.errors import one_line
 from harness.execution.messages import TrainingSpec
 from harness.results.bootstrap import resampled_scores
+from harness.results.journal import MODEL_FOLDER
 from harness.results.model_files import model_to_files, predictions
 from harness.trials.records import TrialState
 
@@ -58,7 +59,9 @@ def tested(
         state = replace(state, score=scores.pop(spec.metric), error=None, test=test)
     if save:
         try:
-            state.files = model_to_files(model)
+            state.files = {
+                MODEL_FOLDER + name: data for name, data in model_to_files(model).items()
+            }
         except Exception as error:  # the score stands without the file
             test["unsaved"] = one_line(error)
     return state

@@ -1,4 +1,4 @@
-"""Where a worker finds a task's files: as the driver does, or on another node in a copy."""
+"""Making relative paths and imports mean in a worker what they mean in the driver."""
 
 import io
 import os
@@ -6,34 +6,37 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 
-from harness.execution.messages import DriverPaths
+import ray
+
+from harness.execution.messages import Assignment
 
 
-def adopt_paths(where: DriverPaths, copy: Path | None) -> None:
-    """Let relative paths and imports mean what they do on the driver."""
+def adopt_driver_paths(assignment: Assignment, scratch: Path) -> None:
+    """On another node, paths in the project lead to a copy of it that is unpacked in `scratch`."""
+    project, archive = assignment.project, assignment.project_archive
+    copy = scratch / f"project-{archive.hex()}" if archive else None
+    if copy and not copy.exists():
+        _unpack(ray.get(archive), copy)
 
     def here(path: str) -> str:
-        if copy and where.project and Path(path).is_relative_to(where.project):
-            return str(copy / Path(path).relative_to(where.project))
+        if copy and project and Path(path).is_relative_to(project):
+            return str(copy / Path(path).relative_to(project))
         return path
 
-    paths = [here(path) for path in where.import_path if Path(here(path)).exists()]
+    paths = [here(path) for path in assignment.import_path if Path(here(path)).exists()]
     sys.path[:] = dict.fromkeys([*paths, *sys.path])
-    if Path(folder := here(where.folder)).is_dir():
+    if Path(folder := here(assignment.working_folder)).is_dir():
         os.chdir(folder)
 
 
-def unpacked(target: Path, fetch: Callable[[], bytes]) -> Path:
-    """The node's one copy. Of workers that race to make it, the first to finish wins."""
-    if not target.exists():
-        partial = Path(tempfile.mkdtemp(dir=target.parent))
-        zipfile.ZipFile(io.BytesIO(fetch())).extractall(partial)
-        (partial / ".unpacked").touch()
-        try:
-            partial.rename(target)
-        except OSError:
-            shutil.rmtree(partial)
-    return target
+def _unpack(archive: bytes, target: Path) -> None:
+    """Of the node's workers that race to do this, the first to finish wins."""
+    partial = Path(tempfile.mkdtemp(dir=target.parent))
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(partial)
+    (partial / ".unpacked").touch()
+    try:
+        partial.rename(target)
+    except OSError:
+        shutil.rmtree(partial)

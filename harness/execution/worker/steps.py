@@ -1,4 +1,4 @@
-"""Members that train together, with every fold and repeat in lockstep."""
+"""Stepping the trials of a pack, with all their folds and repeats advancing together."""
 
 import time
 from collections.abc import Generator, Sequence
@@ -9,14 +9,14 @@ from typing import Any
 from harness.execution.messages import Pack, PackMember, TrainingSpec
 from harness.execution.worker.calls import Call
 from harness.execution.worker.model_scores import model_of, probed, scoring_mismatch, tested
-from harness.trials.objective import advance, timed_out
+from harness.trials.objective import timed_out
 from harness.trials.records import Status, StepResult, TrialState
 
 
 def take_steps(
     spec: TrainingSpec, pack: Pack, live: dict[int, TrialState]
 ) -> Generator[list[StepResult], None, None]:
-    """Yields each step's updates. A member leaves `live` as it ends, or as the caller stops it."""
+    """Yield each step's results. A trial leaves `live` as it ends, or as the caller stops it."""
     members = {member.trial_id: member for member in pack.members}
     splits = spec.splits.get(pack.split_key, [None])
     with ExitStack() as stack:
@@ -29,14 +29,14 @@ def take_steps(
             started = time.perf_counter()
             stepped = [set(call.step(live)) for call in calls]
             share = (time.perf_counter() - started) / len(live)
-            updates = []
+            results = []
             for trial_id, state in live.items():
                 moved = [call for call, ids in zip(calls, stepped, strict=True) if trial_id in ids]
                 state = replace(state, seconds=state.seconds + share)
-                updates.append(_update(spec, pack, members[trial_id], state, calls, moved))
+                results.append(_update(spec, pack, members[trial_id], state, calls, moved))
             live.clear()
-            live.update((u.state.trial_id, u.state) for u in updates if not u.state.status)
-            yield updates
+            live.update((u.state.trial_id, u.state) for u in results if not u.state.status)
+            yield results
 
 
 def _update(
@@ -52,14 +52,14 @@ def _update(
     if moved:
         # A fold that ends before the others stays at its last result.
         latest = [call.latest[trial_id] for call in calls]
-        state, value = advance(state, latest, spec, member.steps or spec.max_steps)
+        state, value = spec.advance(state, latest, member.steps or spec.max_steps)
     if state.status is None and all(call.has_ended(trial_id) for call in calls):
         state.status = Status.COMPLETED
     if state.status is None and spec.timeout and state.seconds > spec.timeout:
         state = timed_out(state, spec.timeout)
     if state.status == Status.COMPLETED:
         state = _as_stated(spec, state, calls)
-    if state.status == Status.COMPLETED and spec.refit and spec.scorer:
+    if state.status == Status.COMPLETED and (spec.test or spec.probe_rows):
         state = _judge_model(spec, pack.split_key, member, state, calls[0])
     return StepResult(state, value, rows)
 
@@ -70,7 +70,7 @@ def _as_stated(spec: TrainingSpec, state: TrialState, calls: Sequence[Call]) -> 
     if len(steps) < len(calls):
         return state
     latest = [call.latest[state.trial_id] for call in calls]
-    stated, _ = advance(replace(state, score=None), latest, spec, None)
+    stated, _ = spec.advance(replace(state, score=None), latest, None)
     return replace(stated, steps=state.steps, best_step=sum(steps) // len(steps))
 
 

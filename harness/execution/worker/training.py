@@ -27,27 +27,27 @@ class Cancelled(Exception):
     """The driver has no more use for this pack."""
 
 
-def train_pack(spec: TrainingSpec, pack: Pack, send: Send, output: WorkerLog) -> None:
+def train_pack(spec: TrainingSpec, pack: Pack, send: Send, worker_log: WorkerLog) -> None:
     """Train the members, together if the task is packed and otherwise in turn.
 
-    `send` delivers updates and returns the ids that ASHA stops. A member that raises alone is
-    failed here. If several raise together, the exception escapes, and the driver reruns each.
+    `send` delivers results and returns the ids to stop. A trial that raises alone is failed here.
+    If several raise together, the exception escapes, and the driver reruns each.
     """
     groups = [pack.members] if spec.packed else [[member] for member in pack.members]
-    results = _ResultBuffer(send)
+    buffer = _ResultBuffer(send)
     try:
         for start in range(0, len(groups), pack.interleaved):
             with ExitStack() as stack:
                 waiting = [
                     stack.enter_context(
-                        closing(_RunningPack(spec, replace(pack, members=group), output))
+                        closing(_RunningPack(spec, replace(pack, members=group), worker_log))
                     )
                     for group in groups[start : start + pack.interleaved]
                 ]
-                while waiting := [group for group in waiting if group.train_to_rung(results)]:
-                    results.flush()
+                while waiting := [group for group in waiting if group.train_to_rung(buffer)]:
+                    buffer.flush()
     finally:
-        results.send_the_rest()
+        buffer.send_the_rest()
 
 
 def users_traceback(error: BaseException) -> str:
@@ -59,25 +59,25 @@ def users_traceback(error: BaseException) -> str:
 
 
 class _RunningPack:
-    """Members that train together, and pause at each rung until ASHA has answered."""
+    """Members that train together, and pause at each rung until the scheduler has answered."""
 
-    def __init__(self, spec: TrainingSpec, pack: Pack, output: WorkerLog) -> None:
-        self._rungs, self._pack, self._output = spec.rungs, pack, output
+    def __init__(self, spec: TrainingSpec, pack: Pack, worker_log: WorkerLog) -> None:
+        self._rungs, self._pack, self._log = spec.rungs, pack, worker_log
         self._live = {member.trial_id: TrialState(member.trial_id) for member in pack.members}
         self._steps = take_steps(spec, pack, self._live)
-        self._mark, self._started = output.mark(), time.perf_counter()
+        self._mark, self._started = worker_log.mark(), time.perf_counter()
         self._random_states: Any = None
 
-    def train_to_rung(self, results: "_ResultBuffer") -> bool:
+    def train_to_rung(self, buffer: "_ResultBuffer") -> bool:
         """False once no member is left."""
-        for trial_id in results.stopped.intersection(self._live):
+        for trial_id in buffer.stopped.intersection(self._live):
             del self._live[trial_id]
         if self._random_states and self._live:
             random.setstate(self._random_states[0])
             np.random.set_state(self._random_states[1])
         try:
-            for updates in self._steps:
-                results.kind(updates)
+            for results in self._steps:
+                buffer.add(results)
                 if any(state.steps in self._rungs for state in self._live.values()):
                     if self._pack.interleaved > 1:  # others will run before it goes on
                         self._random_states = random.getstate(), np.random.get_state()
@@ -88,14 +88,14 @@ class _RunningPack:
             print(users_traceback(error), file=sys.stderr)
             if len(self._pack.members) > 1:
                 raise
-            results.kind([StepResult(self._failed(each, error)) for each in self._live.values()])
+            buffer.add([StepResult(self._failed(each, error)) for each in self._live.values()])
         return False
 
     def close(self) -> None:
         self._steps.close()
 
     def _failed(self, state: TrialState, error: BaseException) -> TrialState:
-        log, seconds = self._output.since(self._mark), time.perf_counter() - self._started
+        log, seconds = self._log.since(self._mark), time.perf_counter() - self._started
         return replace(state, status=Status.FAILED, error=one_line(error), log=log, seconds=seconds)
 
 
@@ -105,8 +105,8 @@ class _ResultBuffer:
         self._send, self._sent_at = send, time.monotonic()
         self._waiting: list[StepResult] = []
 
-    def kind(self, updates: list[StepResult]) -> None:
-        self._waiting += updates
+    def add(self, results: list[StepResult]) -> None:
+        self._waiting += results
         if time.monotonic() - self._sent_at >= SEND_EVERY_SECONDS:
             self.flush()
 
@@ -116,7 +116,7 @@ class _ResultBuffer:
         self.stopped.update(stopped)
 
     def send_the_rest(self) -> Collection[int] | None:
-        updates, self._waiting = self._waiting, []
-        stopped = self._send(updates) if updates else ()
+        results, self._waiting = self._waiting, []
+        stopped = self._send(results) if results else ()
         self._sent_at = time.monotonic()
         return stopped
