@@ -141,3 +141,13 @@ def test_folds_by_time_train_on_the_past_and_test_on_the_end():
 def test_given_folds():
     folds = held_out(harness.GivenFolds(), folds=np.repeat([1, -1, 0], 20))
     assert [val.tolist() for _, val in folds] == [list(range(40, 60)), list(range(20))]
+
+
+def test_very_many_groups_stay_whole_and_keep_the_classes_shares():
+    groups = np.arange(40_000) // 2
+    data = harness.Dataset(groups[:, None], (groups % 10 == 0).astype(int), groups=groups)
+    folds = harness.KFold(4, stratify=True).folds(data, seed=0)
+    assert sorted(np.concatenate([held_out for _, held_out in folds])) == list(range(40_000))
+    for train, held_out in folds:
+        assert not set(groups[train]) & set(groups[held_out])
+        assert data.y[held_out].mean() == 0.1

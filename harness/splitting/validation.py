@@ -9,6 +9,8 @@ from harness.errors import InputError, require_whole
 if TYPE_CHECKING:
     from harness.splitting.dataset import Dataset
 
+# StratifiedGroupKFold takes a second for every few thousand groups.
+MANY_GROUPS = 10_000
 Folds = list[tuple[Any, Any]]  # positions of the training rows, and of the validation rows
 
 
@@ -58,12 +60,23 @@ class KFold(Validation):
     def folds(self, dataset: "Dataset", seed: int) -> Folds:
         from sklearn import model_selection as splitters
 
+        if self.stratify and dataset.groups is not None and len(set(dataset.groups)) > MANY_GROUPS:
+            return self._stratified_by_first_row(dataset, seed)
         if dataset.groups is None:
             kind = splitters.StratifiedKFold if self.stratify else splitters.KFold
         else:
             kind = splitters.StratifiedGroupKFold if self.stratify else splitters.GroupKFold
         state = seed if self.shuffle else None
         return _split(kind(self.k, shuffle=self.shuffle, random_state=state), dataset)
+
+    def _stratified_by_first_row(self, dataset: "Dataset", seed: int) -> Folds:
+        """Split the groups as if each were a row, with the class of its first row."""
+        import numpy as np
+
+        _, firsts, group_of = np.unique(dataset.groups, return_index=True, return_inverse=True)
+        groups = type(dataset)(firsts, np.asarray(dataset.target)[firsts])
+        is_held_out = (np.isin(group_of, held_out) for _, held_out in self.folds(groups, seed))
+        return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in is_held_out]
 
 
 @dataclass(frozen=True)
