@@ -13,7 +13,7 @@ from harness.definition.plan import make_plan
 from harness.search.random import random_search
 from harness.space.from_keras_tuner import discover_space
 from harness.space.from_yaml import read_space
-from harness.table_reader.structured import target_of
+from harness.splitting.structured import target_of
 
 X, Y = make_regression(200, 4, noise=5, random_state=0)
 

@@ -10,7 +10,7 @@ import harness
 from harness.adapters.keras_tuner.scorers import CompiledScorer
 from harness.definition.plan import make_plan
 from harness.results.model_files import model_from_files, model_to_files, predictions
-from harness.table_reader.structured import pack, unpack, with_row_values
+from harness.splitting.structured import pack, unpack, with_row_values
 
 GENERATOR = np.random.default_rng(0)
 X = GENERATOR.normal(size=(150, 3)).astype("float32")

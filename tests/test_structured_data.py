@@ -3,7 +3,7 @@ import pytest
 
 import harness
 from harness.splitting.dataset import take_rows
-from harness.table_reader.structured import pack, unpack
+from harness.splitting.structured import pack, unpack
 
 IMAGES, WORDS = np.arange(24.0).reshape(6, 2, 2), np.array(list("abcdef"), object)
 

@@ -14,7 +14,7 @@ from keras import ops, tree
 
 from harness.errors import InputError, one_line
 from harness.splitting.dataset import count_rows
-from harness.table_reader.structured import is_nested, pack, unpack
+from harness.splitting.structured import is_nested, pack, unpack
 
 BATCH = 4096
 # Keras leaves this attribute on the output of a sigmoid or softmax, for its losses to use.

@@ -11,7 +11,7 @@ import pandas as pd
 import scipy.sparse
 
 from harness.errors import InputError, unknown
-from harness.table_reader import structured
+from harness.splitting import structured
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from sklearn.base import clone
 
 from harness.seeds import derive_seed
 from harness.splitting.dataset import Dataset, Split, take_rows, transform
+from harness.splitting.structured import target_of
 from harness.splitting.validation import Holdout, ValidateOnTest, Validation
-from harness.table_reader.structured import target_of
 
 
 def seal_test_rows(

@@ -10,7 +10,7 @@ import scipy.sparse
 
 from harness.adapters.keras_tuner.tf_data import Pipeline
 from harness.splitting.dataset import Split, count_rows
-from harness.table_reader.structured import target_and_row_values, unpack
+from harness.splitting.structured import target_and_row_values, unpack
 
 WEIGHT = "sample_weight"
 

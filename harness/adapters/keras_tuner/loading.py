@@ -20,7 +20,7 @@ from harness.adapters.keras_tuner.validation import GivenRows, LastRows
 from harness.errors import InputError
 from harness.models.files import crossentropy_kind, output_losses
 from harness.splitting.dataset import Dataset, count_rows
-from harness.table_reader.structured import (
+from harness.splitting.structured import (
     is_packed,
     pack,
     target_and_row_values,

@@ -14,7 +14,7 @@ from harness import metrics
 from harness.adapters.keras_tuner.feed import Feed
 from harness.adapters.keras_tuner.objective import metric_names
 from harness.models.files import LOGITS, as_array, output_batches
-from harness.table_reader.structured import pack, target_of, unpack
+from harness.splitting.structured import pack, target_of, unpack
 
 # These need no compiled metric, and are quicker to resample.
 PLAIN_SCORERS = {
