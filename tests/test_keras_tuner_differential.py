@@ -12,8 +12,8 @@ import tensorflow as tf
 
 import harness
 from harness.definition.plan import make_plan
-from harness.execution.messages import Member, Order
-from harness.execution.worker.steps import take_steps
+from harness.execution.messages import Pack, PackMember
+from harness.execution.worker.training import take_steps
 from harness.protocol.specs import search_spec
 from harness.seeds import derive_seed
 from harness.trials.records import TrialState
@@ -232,7 +232,7 @@ def grid_in_this_process(task):
     """Each trial's rate, score and best step from a worker's own code, without starting one."""
     plan, found = make_plan(task), []
     for trial_id, values in enumerate(plan.proposals()):
-        order = Order([Member(trial_id, plan.space.config(values))], seed=0)
+        order = Pack([PackMember(trial_id, plan.space.config(values))], seed=0)
         *_, (last,) = take_steps(search_spec(plan), order, {trial_id: TrialState(trial_id)})
         found.append((trial_id, values["rate"], last.state.score, last.state.best_step))
     board = pd.DataFrame(found, columns=["trial_id", "param_rate", "score", "best_step"])

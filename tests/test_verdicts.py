@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from harness.results import intervals
 from harness.results.bootstrap import resampled_scores, time_blocks
-from harness.results.intervals import TestScores, verdicts
+from harness.results.intervals import verdicts
 
 EXPERIMENTS = 1000
 
@@ -43,7 +44,9 @@ def simulate(generator, kind, true_scores, rows, seed_noise, seeds):
         losses = score + difficulty + 0.4 * errors()
         resampled = np.array(resampled_scores(mean_loss, losses, losses, groups))
         shifts = generator.normal(0, seed_noise, seeds)
-        evidence.append(TestScores(losses.mean() + shifts, resampled + shifts[:, None], units))
+        evidence.append(
+            intervals.TestScores(losses.mean() + shifts, resampled + shifts[:, None], units)
+        )
     return evidence
 
 

@@ -15,7 +15,7 @@ from harness.errors import InputError
 from harness.execution.messages import Pack, PackMember
 from harness.execution.runtime.resources import plan_workers
 from harness.execution.session import on_cluster
-from harness.execution.worker.steps import take_steps
+from harness.execution.worker.training import take_steps
 from harness.protocol.budget import Budget
 from harness.protocol.finalists import values_of
 from harness.protocol.specs import search_spec

@@ -55,10 +55,9 @@ class Pack:
     interleaved: int = 1
 
 
-class Assignment(NamedTuple):
-    """The reply to `WorkerReady`: a pack, and where to find what it needs."""
+class Setup(NamedTuple):
+    """Where a worker finds what a stage's packs need."""
 
-    pack: bytes  # pickled, so that the message queue never imports a user's classes
     # References into the object store. Only a worker on another node gets the project's archive.
     spec: Any
     splits: Any
@@ -71,7 +70,7 @@ class Assignment(NamedTuple):
 
 
 class WorkerReady(NamedTuple):
-    """An idle worker asks for a pack, and waits until there is one."""
+    """An idle worker asks for a pack. The reply, once there is one, is the pack and its `Setup`."""
 
     node: str
     node_id: str

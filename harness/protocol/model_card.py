@@ -21,7 +21,7 @@ from harness.trials.records import REFIT
 def save_model_card(
     plan: Plan, journal: Journal, trial_id: int, values: Values, preprocess: Any
 ) -> None:
-    """The saved model is the first seed's, never the one that did best on the test rows."""
+    """Add the card to the first seed's model, which is saved whatever its test score."""
     refits, data = reruns_table(journal.db, REFIT), plan.dataset
     saved = refits[(refits["trial_id"] == trial_id) & (refits["seed"] == 0)].dropna(subset="test")
     if saved.empty or data is None:

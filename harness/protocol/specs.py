@@ -27,5 +27,5 @@ def search_spec(plan: Plan) -> TrainingSpec:
 
 
 def confirm_spec(plan: Plan) -> TrainingSpec:
-    """A finalist has shown that it ends, so only the run's budget limits it."""
+    """The spec for reruns. It has no rungs and no timeout, since a finalist is known to end."""
     return replace(search_spec(plan), repeats=1, rungs=frozenset(), timeout=None)

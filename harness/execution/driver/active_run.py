@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray import cloudpickle
 
 from harness.definition.plan import Plan
 from harness.definition.project import project_files, write_archive
 from harness.errors import RunFailed
 from harness.execution.driver.progress import Progress
-from harness.execution.messages import Assignment, Pack, TrainingSpec, WorkerReady
+from harness.execution.messages import Setup, TrainingSpec, WorkerReady
 from harness.execution.runtime.resources import WorkerCount, WorkerPlan
 from harness.results.journal import Journal, read_facts
 from harness.trials.records import StepResult
@@ -28,6 +27,8 @@ Callback = Callable[[Progress, list[StepResult]], None]
 
 @dataclass
 class ActiveRun:
+    """What all stages of a running run share."""
+
     plan: Plan
     worker_plan: WorkerPlan
     journal: Journal
@@ -37,14 +38,13 @@ class ActiveRun:
     _stored: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     _checked_nodes: set[str] = field(default_factory=set)
 
-    def assignment(self, worker: WorkerReady, spec: TrainingSpec, pack: Pack) -> Assignment:
-        """Each large object enters the object store, and so reaches a node, only once."""
+    def setup_for(self, worker: WorkerReady, spec: TrainingSpec) -> Setup:
+        """Put the spec and its splits in the object store, once, and say where they are."""
         if self._stored.get("spec", [None])[0] is not spec:
             self._stored["spec"] = spec, ray.put(replace(spec, splits={}))
         if self._stored.get("splits", [None])[0] is not spec.splits:
             self._stored["splits"] = spec.splits, ray.put(spec.splits)
-        return Assignment(
-            cloudpickle.dumps(pack),
+        return Setup(
             self._stored["spec"][1],
             self._stored["splits"][1],
             self._project_archive if worker.remote_log else None,

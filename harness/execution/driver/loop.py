@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from ray import cloudpickle
+
 from harness.errors import Interrupted, RunFailed
 from harness.execution.driver.dispatcher import Dispatcher
 from harness.execution.messages import Cause, Message, PackFailed, WorkerReady
@@ -127,7 +129,9 @@ class Driver:
         for dispatcher in sorted(dispatchers, key=lambda each: each.progress.running):
             dispatcher.run.check_versions(ready)
             if pack := dispatcher.assign(worker, ready.node, ready.gpu_mib):
-                self._replies[message_id] = dispatcher.run.assignment(ready, dispatcher.spec, pack)
+                # Pickled here, so that the message queue never imports a user's classes.
+                setup = dispatcher.run.setup_for(ready, dispatcher.spec)
+                self._replies[message_id] = cloudpickle.dumps(pack), setup
                 log, now = WorkerLog(dispatcher.run.logs, worker), time.monotonic()
                 on_gpu = ready.gpu_mib is not None
                 self._busy[worker] = _BusyWorker(dispatcher, on_gpu, log, log.mark(), now, now)

@@ -37,7 +37,10 @@ TUNES_OWN_VARIABLES = dict(class_cache.DEFAULT_ENV_VARS)
 
 
 class Pool:
-    """Tune runs in a thread of its own, which leaves signals and the journal to the caller's."""
+    """Starts workers through Tune, and exchanges messages with them.
+
+    Tune runs in a thread of its own, which leaves signals and the journal to the driver's thread.
+    """
 
     def __init__(self, workers: Counter[Resources], scratch: str) -> None:
         self._requested = Counter[Resources]()
@@ -75,9 +78,8 @@ class Pool:
 
     def scale_to(self, workers: Counter[Resources]) -> None:
         """Bring each kind up to this many workers. Each starts when there is a place for it."""
-        for kind in list((workers - self._requested).elements())[
-            : MAX_WORKERS - self._requested.total()
-        ]:
+        lacking = list((workers - self._requested).elements())
+        for kind in lacking[: MAX_WORKERS - self._requested.total()]:
             self._requests.append({"name": str(self._requested.total()), **kind._asdict()})
             self._requested[kind] += 1
 

@@ -53,7 +53,7 @@ class OnDeath(_NeverRestored, tune.Callback):
 
 
 class Silent(tune.ProgressReporter):
-    """In a notebook, Tune's own reporter clears the cell's output, whatever the verbosity."""
+    """Reports nothing. Tune's own reporter clears a notebook's output, whatever the verbosity."""
 
     def should_report(self, trials: list[Any], done: bool = False) -> bool:
         return False

@@ -43,7 +43,7 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
 
 
 class _Log(io.FileIO):
-    """On a full disk, it is the journal that says so."""
+    """A log file that ignores a full disk, which the journal reports."""
 
     def write(self, data: Any, /) -> int:
         with contextlib.suppress(OSError):
@@ -53,7 +53,7 @@ class _Log(io.FileIO):
 
 @contextlib.contextmanager
 def ray_output_to(path: Path) -> Iterator[None]:
-    """Ray logs to stderr, and prints news of dead workers to stdout, where results belong."""
+    """Send Ray's logs to a file, and also the news of dead workers that it prints to stdout."""
     with (
         io.TextIOWrapper(_Log(path, "a"), "utf-8", "replace", write_through=True) as file,
         replaced(logging.getLogger("ray"), "handlers", [logging.StreamHandler(file)]),

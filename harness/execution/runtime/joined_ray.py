@@ -24,7 +24,7 @@ def require_joinable(address: str) -> None:
 
 @contextlib.contextmanager
 def joined_ray(address: str) -> Iterator[None]:
-    """`address` is "auto" or the head's HOST:PORT. This machine must be one of the nodes."""
+    """Join the cluster at "auto" or the head's HOST:PORT. This machine must be one of its nodes."""
     if ray.is_initialized():
         yield
         return

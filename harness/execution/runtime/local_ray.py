@@ -24,7 +24,7 @@ _private_folders: list[str] = []
 
 
 def count_cpus() -> int:
-    """As Ray counts them, which heeds a container's limit."""
+    """This machine's CPUs as Ray counts them, which heeds a container's limit."""
     return int(utils.get_num_cpus())
 
 
@@ -33,7 +33,7 @@ def is_private() -> bool:
 
 
 def require_no_private_ray() -> None:
-    """A process is on one Ray at a time, and has one token."""
+    """Refuse to reach a cluster from a private Ray, since a process has one Ray and one token."""
     if is_private():
         raise InputError("a cluster cannot be reached from inside a local harness.session()")
 
@@ -93,7 +93,7 @@ def local_ray(
 
 @contextlib.contextmanager
 def signals_left_alone() -> Iterator[None]:
-    """Ray's native handler would answer SIGTERM with a stack trace, and abort 3 s later."""
+    """Keep Ray from handling SIGTERM, which it would answer with a stack trace and an abort."""
     with (
         replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
         replaced(utils, "set_sigterm_handler", _skip),
@@ -104,7 +104,7 @@ def signals_left_alone() -> Iterator[None]:
 def _once_registered(
     get_node: Callable[..., Any], meanwhile: Callable[[], None], gcs_address: str, node_id: str
 ) -> Any:
-    """Ray itself looks for its new node once a second."""
+    """Get the new node as soon as it has registered. Ray itself looks only once a second."""
     meanwhile()
     client, deadline = GcsClient(address=gcs_address), time.monotonic() + REGISTER_SECONDS
     while not client.get_all_node_info() and time.monotonic() < deadline:

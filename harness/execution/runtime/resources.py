@@ -39,6 +39,8 @@ class WorkerCount(NamedTuple):
 
 @dataclass(frozen=True)
 class WorkerPlan:
+    """The kinds of worker that a run uses, and the limits on their number."""
+
     on_gpu: Resources | None
     on_cpu: Resources | None
     useful: int  # more workers than this would idle
@@ -53,7 +55,7 @@ class WorkerPlan:
         return self.fitting(present_nodes())
 
     def at_most(self) -> Counter[Resources]:
-        """With every node that an autoscaler could add."""
+        """The workers that would fit if an autoscaler added every node that it could."""
         kinds = self.kinds
         asked = Node(
             max(self.asked_cpus or 0, *(kind.cpus for kind in kinds)),
@@ -62,7 +64,7 @@ class WorkerPlan:
         return self.fitting(possible_nodes(present_nodes(), asked))
 
     def fitting(self, nodes: list[Node]) -> Counter[Resources]:
-        """GPU workers first, each of which uses up a CPU worker's threads."""
+        """The workers that fit on these nodes. A GPU worker takes the threads of a CPU worker."""
         threads = next(iter(self.kinds)).cpus
         room = sum(node.cpus // threads for node in nodes)
         most = min(self.useful, (self.asked_cpus or math.inf) / threads)
@@ -77,7 +79,7 @@ class WorkerPlan:
 
 
 def plan_workers(plan: Plan) -> WorkerPlan:
-    """Refuses a plan that could never start."""
+    """Choose the kinds of worker for a plan, or refuse a plan that could never start."""
     _require_picklable(plan)
     task, options, present = plan.task, plan.options, present_nodes()
     asked = Node(
@@ -110,7 +112,7 @@ def _allowed(kind: str, asked: int | None, present: int) -> int:
 
 
 def _sharing(gpus: int, share: float) -> int:
-    """A fraction of a GPU cannot span two."""
+    """How many workers of this share fit on the GPUs. A fraction cannot span two of them."""
     return gpus * int(1 / share + 1e-6) if share < 1 else int(gpus // share)
 
 

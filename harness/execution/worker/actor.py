@@ -15,7 +15,7 @@ import ray
 from ray import tune
 
 from harness.errors import RunFailed, Unsupported, one_line
-from harness.execution.messages import Assignment, Cause, Message, PackFailed, WorkerReady
+from harness.execution.messages import Cause, Message, PackFailed, Setup, WorkerReady
 from harness.execution.runtime.message_queue import ask
 from harness.execution.worker.limits import limit_gpu, limit_threads
 from harness.execution.worker.paths import adopt_driver_paths
@@ -60,21 +60,21 @@ class Worker(tune.Trainable):
     def step(self) -> dict[str, Any]:
         until = time.monotonic() + TUNE_STEP_SECONDS
         while time.monotonic() < until:
-            self._train(self._send(self._ready))
+            self._train(*self._send(self._ready))
             self._exit_if_leaking()
         return {}
 
-    def _train(self, assignment: Assignment) -> None:
-        log = self._ready.remote_log or WorkerLog(assignment.logs, self._name)
+    def _train(self, pickled_pack: bytes, setup: Setup) -> None:
+        log = self._ready.remote_log or WorkerLog(setup.logs, self._name)
         log.capture()
         if self._ready.remote_log:  # it holds one pack's output, which messages carry to the driver
             os.truncate(log.path, 0)
             self._output_sent = 0
         try:
-            adopt_driver_paths(assignment, scratch=Path(self.logdir).parent)
-            spec = self._fetch("spec", assignment.spec)
-            spec = replace(spec, splits=self._fetch("splits", assignment.splits))
-            pack = pickle.loads(assignment.pack)
+            adopt_driver_paths(setup, scratch=Path(self.logdir).parent)
+            spec = self._fetch("spec", setup.spec)
+            spec = replace(spec, splits=self._fetch("splits", setup.splits))
+            pack = pickle.loads(pickled_pack)
         except Exception as error:
             problem = f"a worker on {self._ready.node} could not load the task"
             self._send(RunFailed(f"{problem}:\n{users_traceback(error)}"))

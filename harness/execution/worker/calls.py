@@ -17,7 +17,7 @@ from harness.trials.records import Metrics
 
 
 class Call:
-    """Some members, on one fold, for one repeat."""
+    """The trainable's generator for some trials, on one fold and for one repeat."""
 
     def __init__(
         self, spec: TrainingSpec, members: Sequence[PackMember], seed: int, split: Any, repeat: int
@@ -45,7 +45,7 @@ class Call:
         self._results = self._call()
 
     def step(self, live: Collection[int]) -> list[int]:
-        """Take the live members one step further, and return those that had one to take."""
+        """Take the live trials one step further, and return those that had one to take."""
         self._configs[:] = [
             config
             for config in self._configs

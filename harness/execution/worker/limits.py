@@ -27,7 +27,7 @@ def limit_threads(count: int) -> None:
 
 
 def limit_gpu(share: float) -> int | None:
-    """Returns the MiB that this worker may fill: None with no GPU, and 0 if that is unknown."""
+    """Limit the GPU memory, and return the MiB allowed: None with no GPU, and 0 if unknown."""
     if not share:
         # Ray leaves every GPU visible to a worker that reserved none.
         os.environ.update({VISIBLE: "", "JAX_PLATFORMS": "cpu"})

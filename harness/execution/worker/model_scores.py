@@ -18,7 +18,7 @@ MAX_PROBED = 5000
 
 
 def model_of(reported: Any) -> Any:
-    """A trainable may report a function that builds its model, so that most are never built."""
+    """The reported model. A trainable may report a function that builds it when it is needed."""
     return reported if hasattr(reported, "predict") else reported()
 
 
@@ -36,27 +36,33 @@ def scores_of(spec: TrainingSpec, actual: Any, predicted: np.ndarray) -> dict[st
     return {name: float(score) for name, score in scores.items()}
 
 
-def tested(
-    state: TrialState,
+def judge_model(
     spec: TrainingSpec,
-    model: Any,
     split_key: Any,
+    state: TrialState,
+    reported: Any,
+    own_values: Sequence[float],
     save: bool,
-    mismatch: str | None,
 ) -> TrialState:
-    """Score a refitted model on the test rows, and on resamples of them that all models share.
+    """Score a refitted model on the test rows, or in a probe record its predictions.
 
-    With a `mismatch` between the harness's scoring and the trainable's, there is no score.
+    `own_values` are the metric's values as the trainable reported them, step by step.
     """
+    model = model_of(reported)
+    if spec.probe_rows:
+        outputs = predictions(model, spec.probe_rows[split_key], probabilities=True)
+        return replace(state, test={"predictions": outputs.ravel()[:MAX_PROBED].tolist()})
     assert spec.test is not None and spec.scorer is not None
-    test: dict[str, Any] = {"mismatch": mismatch}
-    state = replace(state, score=None, error=mismatch, test=test)
-    if mismatch is None:
+    test: dict[str, Any]
+    if mismatch := _mismatch(spec, model, spec.splits[split_key][0], own_values, state.steps):
+        test = {"mismatch": mismatch}
+        state = replace(state, score=None, error=mismatch, test=test)
+    else:
         predicted = predict_for(spec, model, spec.test.x[split_key])
         scores = scores_of(spec, spec.test.y, predicted)
         resampled = resampled_scores(spec.scorer, spec.test.y, predicted, spec.test.groups)
         test = {"scores": scores, "resampled": resampled}
-        state = replace(state, score=scores.pop(spec.metric), error=None, test=test)
+        state = replace(state, score=scores.pop(spec.metric), test=test)
     if save:
         try:
             state.files = {
@@ -67,22 +73,20 @@ def tested(
     return state
 
 
-def scoring_mismatch(
-    spec: TrainingSpec, model: Any, split: Any, own_values: Sequence[float]
+def _mismatch(
+    spec: TrainingSpec, model: Any, split: Any, own_values: Sequence[float], steps: int
 ) -> str | None:
-    """Why the harness's score on the validation rows is none of `own_values`, or None if it is."""
-    assert spec.scorer is not None
+    """Say how the harness's validation score differs from the trainable's, if it does."""
+    if not own_values or spec.scorer is None:
+        return None
+    # The model is that of the last step or of a stated score, unless the best step's was restored.
+    last = own_values[min(steps, len(own_values)) - 1 :]
+    best = min(own_values) if spec.mode == "min" else max(own_values)
     ours = float(spec.scorer(split.y_val, predict_for(spec, model, split.x_val)))
-    if any(math.isclose(ours, own, rel_tol=0.01, abs_tol=1e-6) for own in own_values):
+    if any(math.isclose(ours, own, rel_tol=0.01, abs_tol=1e-6) for own in (*last, best)):
         return None
     return (
-        f"the trainable reports {spec.metric} {own_values[0]:.4g} on validation rows, but the "
+        f"the trainable reports {spec.metric} {last[0]:.4g} on validation rows, but the "
         f"scorer gives {ours:.4g} for its model's predictions of the same rows. Report a model "
         "that takes the rows as they are given, and use a scorer that equals the metric"
     )
-
-
-def probed(state: TrialState, model: Any, x: Any) -> TrialState:
-    """Record the model's predictions, by which the driver tells whether two fits are the same."""
-    outputs = predictions(model, x, probabilities=True)
-    return replace(state, test={"predictions": outputs.ravel()[:MAX_PROBED].tolist()})

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import ray
 
-from harness.execution.messages import Assignment
+from harness.execution.messages import Setup
 
 
-def adopt_driver_paths(assignment: Assignment, scratch: Path) -> None:
+def adopt_driver_paths(setup: Setup, scratch: Path) -> None:
     """On another node, paths in the project lead to a copy of it that is unpacked in `scratch`."""
-    project, archive = assignment.project, assignment.project_archive
+    project, archive = setup.project, setup.project_archive
     copy = scratch / f"project-{archive.hex()}" if archive else None
     if copy and not copy.exists():
         _unpack(ray.get(archive), copy)
@@ -25,9 +25,9 @@ def adopt_driver_paths(assignment: Assignment, scratch: Path) -> None:
             return str(copy / Path(path).relative_to(project))
         return path
 
-    paths = [here(path) for path in assignment.import_path if Path(here(path)).exists()]
+    paths = [here(path) for path in setup.import_path if Path(here(path)).exists()]
     sys.path[:] = dict.fromkeys([*paths, *sys.path])
-    if Path(folder := here(assignment.working_folder)).is_dir():
+    if Path(folder := here(setup.working_folder)).is_dir():
         os.chdir(folder)
 
 

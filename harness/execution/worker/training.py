@@ -1,10 +1,10 @@
-"""Train one pack inside a worker. Knows nothing of Ray."""
+"""Training one pack inside a worker, a step at a time. It does not use Ray."""
 
 import random
 import sys
 import time
 import traceback
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from harness.errors import Unsupported, one_line
-from harness.execution.messages import Pack, TrainingSpec
-from harness.execution.worker.steps import take_steps
+from harness.execution.messages import Pack, PackMember, TrainingSpec
+from harness.execution.worker.calls import Call
+from harness.execution.worker.model_scores import judge_model
 from harness.execution.worker_log import WorkerLog
+from harness.trials.objective import timed_out
 from harness.trials.records import Status, StepResult, TrialState
 
 # Results of very quick steps travel together. At most this much work is unsent when a step starts.
@@ -28,7 +30,7 @@ class Cancelled(Exception):
 
 
 def train_pack(spec: TrainingSpec, pack: Pack, send: Send, worker_log: WorkerLog) -> None:
-    """Train the members, together if the task is packed and otherwise in turn.
+    """Train the trials, together if the task is packed and otherwise in turn.
 
     `send` delivers results and returns the ids to stop. A trial that raises alone is failed here.
     If several raise together, the exception escapes, and the driver reruns each.
@@ -58,8 +60,73 @@ def users_traceback(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, frames))
 
 
+def take_steps(
+    spec: TrainingSpec, pack: Pack, live: dict[int, TrialState]
+) -> Generator[list[StepResult], None, None]:
+    """Yield each step's results, with all folds and repeats advancing together.
+
+    A trial leaves `live` as it ends, or when the caller removes it.
+    """
+    members = {member.trial_id: member for member in pack.members}
+    splits = spec.splits.get(pack.split_key, [None])
+    with ExitStack() as stack:
+        calls = [
+            stack.enter_context(closing(Call(spec, pack.members, pack.seed, split, repeat)))
+            for split in (splits if pack.fold is None else [splits[pack.fold]])
+            for repeat in range(spec.repeats)
+        ]
+        while live:
+            started = time.perf_counter()
+            stepped = [set(call.step(live)) for call in calls]
+            share = (time.perf_counter() - started) / len(live)
+            results = []
+            for trial_id, state in live.items():
+                moved = [call for call, ids in zip(calls, stepped, strict=True) if trial_id in ids]
+                state = replace(state, seconds=state.seconds + share)
+                results.append(_after_step(spec, pack, members[trial_id], state, calls, moved))
+            live.clear()
+            live.update((u.state.trial_id, u.state) for u in results if not u.state.status)
+            yield results
+
+
+def _after_step(
+    spec: TrainingSpec,
+    pack: Pack,
+    member: PackMember,
+    state: TrialState,
+    calls: Sequence[Call],
+    moved: Sequence[Call],
+) -> StepResult:
+    trial_id, value = member.trial_id, None
+    rows = [(call.fold, call.repeat, call.latest[trial_id]) for call in moved]
+    if moved:
+        # A fold that ends before the others stays at its last result.
+        latest = [call.latest[trial_id] for call in calls]
+        state, value = spec.advance(state, latest, member.steps or spec.max_steps)
+    if state.status is None and all(call.has_ended(trial_id) for call in calls):
+        state.status = Status.COMPLETED
+    if state.status is None and spec.timeout and state.seconds > spec.timeout:
+        state = timed_out(state, spec.timeout)
+    if state.status == Status.COMPLETED:
+        state = _as_stated(spec, state, calls)
+    if state.status == Status.COMPLETED and (spec.test or spec.probe_rows):
+        model, own_values = calls[0].models[trial_id], calls[0].own_values[trial_id]
+        state = judge_model(spec, pack.split_key, state, model, own_values, member.save)
+    return StepResult(state, value, rows)
+
+
+def _as_stated(spec: TrainingSpec, state: TrialState, calls: Sequence[Call]) -> TrialState:
+    """The state with the score that the calls state, if they do, in place of its best step's."""
+    steps = [step for call in calls if (step := call.finish(state.trial_id))]
+    if len(steps) < len(calls):
+        return state
+    latest = [call.latest[state.trial_id] for call in calls]
+    stated, _ = spec.advance(replace(state, score=None), latest, None)
+    return replace(stated, steps=state.steps, best_step=sum(steps) // len(steps))
+
+
 class _RunningPack:
-    """Members that train together, and pause at each rung until the scheduler has answered."""
+    """Trials that train together, and wait at each rung until the scheduler has answered."""
 
     def __init__(self, spec: TrainingSpec, pack: Pack, worker_log: WorkerLog) -> None:
         self._rungs, self._pack, self._log = spec.rungs, pack, worker_log
@@ -69,7 +136,7 @@ class _RunningPack:
         self._random_states: Any = None
 
     def train_to_rung(self, buffer: "_ResultBuffer") -> bool:
-        """False once no member is left."""
+        """Train up to the next rung, and return whether any trial is left."""
         for trial_id in buffer.stopped.intersection(self._live):
             del self._live[trial_id]
         if self._random_states and self._live:
@@ -100,6 +167,8 @@ class _RunningPack:
 
 
 class _ResultBuffer:
+    """Collects results, and sends them to the driver in batches."""
+
     def __init__(self, send: Send) -> None:
         self.stopped: set[int] = set()
         self._send, self._sent_at = send, time.monotonic()
