@@ -4,6 +4,7 @@ import pytest
 
 import harness
 from harness.datasets import blog_feedback
+from harness.definition.code import Code
 from harness.definition.plan import make_plan
 from harness.definition.task_loading import load_task
 
@@ -14,6 +15,23 @@ def test_each_listed_task_loads_under_its_name():
     listings = harness.tasks()
     assert {"blog", "blog-paper", "diabetes"} <= {listing.name for listing in listings}
     assert all(load_task(listing.name).name == listing.name for listing in listings)
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "mode"),
+    [
+        ("auto", "mse", "min"),
+        ("blog", "rmse", "min"),
+        ("compas", "accuracy", "max"),
+        ("diabetes", "rmse", "min"),
+        ("heart", "accuracy", "max"),
+        ("loan", "accuracy", "max"),
+    ],
+)
+def test_a_monotone_task_keeps_its_own_file_and_metric(name, metric, mode):
+    task = load_task(name)
+    assert (task.source_file.name, task.metric, task.mode) == (f"{name}.py", metric, mode)
+    assert Code.of(task, None).imports_any("harness.estimators.monotone")  # so it may use a GPU
 
 
 def test_the_blog_table_is_the_published_one(data_file):

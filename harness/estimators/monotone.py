@@ -39,6 +39,27 @@ TRANSFORMS = {
 }
 
 
+def monotone_options(
+    monotonicity: Mapping[Any, int], scorer: Callable[[Any, Any], float]
+) -> dict[str, Any]:
+    """The options of `harness.task` that go with `train_monotone`, to be passed with `**`.
+
+    `scorer` is a function of `harness.metrics`, and sets the task's metric and mode too.
+    The task's space needs a `family` from `FAMILIES` and a `preprocess` from `TRANSFORMS`.
+    Finalists are refitted on all training rows, and the report charts each monotone feature.
+    """
+    return {
+        "metric": scorer.__name__,
+        "mode": vars(scorer)["mode"],
+        "scorer": scorer,
+        "preprocess": TRANSFORMS,
+        "family": "family",
+        "refit_on": "all",
+        "gpu_mib": GPU_MIB,
+        "summarize": response_curves(list(monotonicity)),
+    }
+
+
 def train_monotone(
     configs: Sequence[Config],
     split: Split,
