@@ -98,7 +98,7 @@ def test_tasks_add_their_own_charts(sweep, open_page, data_file, task, options, 
     (run.path / "report.html").unlink()
     page = open_page(*harness.report(run.path))
     assert chart in captions(page)
-    assert ("95% interval" in page.locator(".verdict_lines").inner_text()) == (task != "logistic")
+    assert ("95% interval" in page.locator(".findings").inner_text()) == (task != "logistic")
 
 
 def ridge_task(name, data_seed):
@@ -196,7 +196,7 @@ def test_close_and_large_numbers_keep_their_digits(sweep, open_page):
     )
     assert column(page, "#leaderboard", "count")[0] == "9007199254740993"
     assert len(set(plotted(page, "n")[1]["y"])) == 30
-    assert "loss 137973.9." in page.locator(".verdict_lines").inner_text()
+    assert "loss 137973.9." in page.locator(".findings").inner_text()
     assert "e+" not in page.locator("body").inner_text().split("Provenance")[0] + str(run)
 
 
@@ -264,7 +264,7 @@ def test_a_comparison_has_one_order_and_says_who_won(sweep, open_page, tmp_path)
     [sentence] = comparison.lines
     assert sentence.startswith("raised wins t,") and sentence.endswith("it loses to plain.")
     page = open_page(tmp_path / "out/comparison.html")
-    assert page.locator(".verdict_lines").inner_text() == sentence
+    assert page.locator(".findings").inner_text() == sentence
     assert sentence in str(comparison) and sentence in (tmp_path / "out/comparison.md").read_text()
 
 

@@ -1,5 +1,6 @@
 """What is sent to a cluster and what comes back, with no cluster."""
 
+import contextvars
 import io
 import pickle
 import shutil
@@ -10,8 +11,11 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness.cluster import head
 from harness.cluster.bundle import Bundle
-from harness.cluster.copies import unpack
+from harness.cluster.head_client import Head
+from harness.cluster.jobs_api import RayJob
+from harness.cluster.local_copy import unpack
 from harness.definition.project import project_files
 
 FIXTURE = Path(__file__).parent / "fixtures/format-1"
@@ -106,3 +110,58 @@ def test_a_fetch_replaces_only_its_own_unchanged_copy(tmp_path):
         journal.write(b"\0")
     with pytest.raises(harness.InputError, match="has changed since it was fetched"):
         unpack(archive, copy, "id")
+
+
+class RecordedJob:
+    """Stands in for the Jobs API, and gives one more line of a finished job's log at each poll."""
+
+    def __init__(self, log):
+        self.lines, self.polls, self.is_deleted = log.splitlines(keepends=True), 0, False
+
+    def job_and_log(self, job_id):
+        self.polls += 1
+        status = "running" if self.polls < len(self.lines) else "succeeded"
+        return RayJob(job_id, status, "", None, {}), "".join(self.lines[: self.polls])
+
+    def delete(self, job_id):
+        self.is_deleted = True
+
+
+@pytest.fixture
+def job_on_head(monkeypatch, capsys):
+    """Run a function as the head's `start` command, and return the job that the client sees."""
+    monkeypatch.setattr("harness.cluster.head_client.POLL_SECONDS", 0)
+    monkeypatch.setattr(head, "collect_garbage_rarely", lambda: None)
+
+    def record(start):
+        monkeypatch.setattr(head, "start", start)
+        with pytest.raises(SystemExit):
+            contextvars.copy_context().run(head.main, "start", "id", "{}")
+        return RecordedJob(capsys.readouterr().out)
+
+    return record
+
+
+def test_the_client_learns_from_a_status_line_that_a_run_has_started(job_on_head, sweep, capsys):
+    def start(run_id):
+        print("loading", end="")
+        define = harness.task(space={"x": harness.Float(0, 1)}, metric="loss", mode="min")
+        sweep(define(lambda config: {"loss": config["x"]}), trials=1)
+        print("done")
+
+    client = Head(job := job_on_head(start))
+    client.wait_until_started("job")
+    assert job.polls == 2 and not job.is_deleted
+    assert client.wait("job", show_output=True)[1].code == 0
+    assert capsys.readouterr().err == "loading\ndone\n"
+
+
+def test_a_run_that_is_refused_has_not_started_whatever_it_printed(job_on_head):
+    def start(run_id):
+        print("converting rows, writing to cache")
+        harness.run("absent.py")
+
+    job = job_on_head(start)
+    with pytest.raises(harness.InputError, match=r"absent\.py"):
+        Head(job).wait_until_started("job")
+    assert job.is_deleted

@@ -29,11 +29,10 @@ def leaderboard(
     ] = None,
 ) -> None:
     """Print leaderboards, also while a run is going."""
-    from harness.results.summary import summarize
     from harness.results.text import to_csv, to_markdown
 
     if format == Format.TABLE:
-        print("\n\n".join(summarize(harness.Run(path), top or TOP_IN_TABLE) for path in runs))
+        print("\n\n".join(harness.Run(path).to_text(top or TOP_IN_TABLE) for path in runs))
         return
     table = harness.leaderboard(*runs)
     if top:

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from harness.cluster.job_io import CALL, DATA, FILES, PROJECT, SENDER
 from harness.cluster.jobs_api import dumps
-from harness.cluster.layout import CALL, DATA, FILES, PROJECT, SENDER
 from harness.datasets.files import data_folder
 from harness.definition.catalog import builtin_files, data_files
 from harness.definition.project import project_files, project_of, require_small, write_archive

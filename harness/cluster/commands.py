@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from harness.cluster.bundle import Bundle
-from harness.cluster.client import Head
+from harness.cluster.head_client import Head
 from harness.cluster.jobs_api import JobsApi
 from harness.cluster.submission import Submission
 from harness.definition.options import Options, StrPath

@@ -15,9 +15,18 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from harness.cluster.layout import CALL, DATA, OUTCOME, PROJECT, SENDER
+from harness.cluster.job_io import (
+    CALL,
+    DATA,
+    PROJECT,
+    SENDER,
+    Outcome,
+    print_outcome,
+    print_started,
+)
 from harness.definition.project import write_archive
 from harness.errors import InputError, Interrupted, RunFailed, unknown
+from harness.events import on_run_started
 from harness.process import collect_garbage_rarely
 from harness.results.journal import JOURNAL, count_finished, read_facts, reading
 from harness.versions import OURS, mismatches
@@ -104,13 +113,13 @@ def _enter(run_id: str) -> tuple[str, dict[str, Any]]:
 def main(command: str, run_id: str, options: str) -> None:
     collect_garbage_rarely()
     commands: dict[str, Any] = {f.__name__: f for f in (start, resume, archive, describe)}
-    outcome: dict[str, Any] = {"code": 0}
+    on_run_started.set(lambda: print_started(run_id))
     try:
-        outcome["value"] = commands[command](run_id, **json.loads(options))
+        outcome = Outcome(0, value=commands[command](run_id, **json.loads(options)))
     except (InputError, RunFailed, Interrupted) as error:
-        outcome = {"code": error.exit_code, "error": str(error)}
-    print(f"\n{OUTCOME}{json.dumps(outcome)}", flush=True)
-    sys.exit(outcome["code"])
+        outcome = Outcome(error.exit_code, str(error))
+    print_outcome(outcome)
+    sys.exit(outcome.code)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from ray import cloudpickle
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobSubmissionClient
 
-from harness.cluster.tunnel import tunnel
+from harness.cluster.ssh_tunnel import tunnel
 from harness.definition.options import StrPath, is_dashboard
 from harness.errors import InputError, RunFailed, Unreachable, one_line
 from harness.execution.runtime.environment import environment, passed_on, replaced
@@ -59,7 +59,7 @@ class JobsApi(contextlib.ExitStack):
             submitted = [each for each in client.list_jobs() if each.submission_id]
         return [_job(each) for each in sorted(submitted, key=lambda each: each.start_time or 0)]
 
-    def look(self, job_id: str) -> tuple[RayJob, str]:
+    def job_and_log(self, job_id: str) -> tuple[RayJob, str]:
         """The job, and what it had printed by then."""
         with self._connected() as client:
             return _job(client.get_job_info(job_id)), client.get_job_logs(job_id)
@@ -68,7 +68,7 @@ class JobsApi(contextlib.ExitStack):
         with self._connected() as client:
             client.stop_job(job_id)
 
-    def forget(self, job_id: str) -> None:
+    def delete(self, job_id: str) -> None:
         with self._connected() as client:
             client.delete_job(job_id)
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from harness.cluster.client import Head
-from harness.cluster.copies import require_replaceable, unpack
+from harness.cluster.head_client import Head
+from harness.cluster.local_copy import require_replaceable, unpack
 from harness.definition.options import StrPath
 from harness.errors import Interrupted, Unreachable
 from harness.results.folder import safe_name, write_views
@@ -45,31 +45,31 @@ class Submission:
         self.job_id = self.head.start(command, self._id, options, archive, **labels)
 
     def detach(self) -> str:
-        with self._left_running():
-            self.head.wait_until_begun(self.job_id)
+        with self._explaining_disconnects():
+            self.head.wait_until_started(self.job_id)
         return self._id
 
     def follow(self) -> Run:
-        with self._left_running():
-            self.head.wait_until_begun(self.job_id)
-            _, outcome = self.head.wait(self.job_id, relay=True)
-            run = self.fetch(is_whole=not outcome.code)
+        with self._explaining_disconnects():
+            self.head.wait_until_started(self.job_id)
+            _, outcome = self.head.wait(self.job_id, show_output=True)
+            run = self.fetch(is_finished=not outcome.code)
         if outcome.code > 128:
             message = f"stopped. To go on: {self._command('resume')}"
             raise Interrupted(message, outcome.code - 128, run)
-        outcome.check()
+        outcome.raise_if_failed()
         return run
 
-    def fetch(self, is_whole: bool = False) -> Run:
+    def fetch(self, is_finished: bool = False) -> Run:
         with tempfile.TemporaryFile() as archive:
             self.head.ask("archive", self._id, download_to=archive)
             unpack(archive, self._folder, self._id)
-        if not is_whole:
+        if not is_finished:
             write_views(Run(self._folder))  # the head's tables may be behind its journal
         return Run(self._folder)
 
     @contextlib.contextmanager
-    def _left_running(self) -> Iterator[None]:
+    def _explaining_disconnects(self) -> Iterator[None]:
         follow, stop = self._command("follow"), self._command("stop")
         try:
             yield

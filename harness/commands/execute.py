@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.cluster.layout import BEGUN
 from harness.commands.progress import progress_display
 from harness.commands.request import resume_command
 from harness.definition.plan import Plan
 from harness.errors import Interrupted, RunFailed
+from harness.events import on_run_started
 from harness.execution.driver.active_run import ActiveRun
 from harness.execution.runtime.resources import WorkerCount, WorkerPlan
 from harness.execution.session import driver_for
@@ -18,16 +18,16 @@ from harness.protocol.budget import Budget, OutOfTime
 from harness.protocol.search_stage import SearchStage
 from harness.protocol.task_summary import record_task_summary
 from harness.reporting.run_report import write_report
-from harness.results.conclusion import EARLIER, holds_model
 from harness.results.final import ranked_finalists, reruns_table
 from harness.results.folder import (
     LOGS,
     TableRefresher,
-    write_conclusion,
+    write_final_and_model,
     write_info_and_task_tables,
     write_views,
 )
 from harness.results.journal import Journal
+from harness.results.publishing import EARLIER, holds_model
 from harness.results.run import Run, Snapshot
 from harness.results.summary import failure_lines
 from harness.results.verdict import TEST_WARNING
@@ -50,6 +50,7 @@ def execute(
     to_go_on = f" To go on: {resume}" if resume else ""
     try:
         with _views_kept_up(run):
+            on_run_started.get()()
             _train(plan, worker_plan, journal, run, budget)
         write_views(finished := Snapshot.of(run))
         try:
@@ -88,7 +89,7 @@ def _train(plan: Plan, worker_plan: WorkerPlan, journal: Journal, run: Run, budg
                 from harness.protocol.final_stage import FinalStage
 
                 FinalStage(active, driver, budget).run()
-                write_conclusion(run)
+                write_final_and_model(run)
 
 
 @contextlib.contextmanager
@@ -114,7 +115,7 @@ def _heading(facts: dict[str, Any], folder: Path) -> str:
     options = facts["options"]
     heading = (
         f"{facts['task']}: {options['search']} search, scheduler {options['scheduler']}, "
-        f"workers {options['workers']}{BEGUN}{folder}"
+        f"workers {options['workers']}, writing to {folder}"
     )
     warnings = [TEST_WARNING] * facts["selected_on_test"]
     if options["trials"] < (facts.get("request", {}).get("trials") or 0):

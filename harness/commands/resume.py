@@ -19,7 +19,7 @@ from harness.execution.worker.training import take_steps
 from harness.protocol.budget import Budget
 from harness.protocol.finalists import values_of
 from harness.protocol.specs import search_spec
-from harness.results import conclusion
+from harness.results import publishing
 from harness.results.final import reruns_table
 from harness.results.journal import Journal, count_finished, count_proposed, read_facts, reading
 from harness.results.run import Run, RunReference, open_run
@@ -82,7 +82,7 @@ def _reopen_final_stage(
     facts = read_facts(journal.db)
     if "final" not in facts:
         return
-    lacks_model = plan.saves_model and not conclusion.holds_model(journal.db)
+    lacks_model = plan.saves_model and not publishing.holds_model(journal.db)
     searches_on = plan.trials > count_finished(journal.db) and not (model_first and lacks_model)
     if has_new_code or searches_on:
         # Test scores that were seen before the search grew could have steered it.
@@ -90,9 +90,9 @@ def _reopen_final_stage(
         journal.describe(
             earlier_test_scorings=facts.get("earlier_test_scorings", 0) + int(was_tested)
         )
-        conclusion.start_over(journal)
+        publishing.start_over(journal)
     elif lacks_model or facts["final"].get("cut"):
-        conclusion.reopen(journal)
+        publishing.reopen(journal)
 
 
 def replay(

@@ -25,7 +25,7 @@ from harness.protocol.finalists import (
 from harness.protocol.model_card import save_model_card
 from harness.protocol.refit import PROBE_ROWS, RefitRows, rows_to_refit_on, test_groups
 from harness.protocol.specs import confirm_spec
-from harness.results import conclusion
+from harness.results import publishing
 from harness.results.final import ranked_finalists, reruns_table, shared_seeds
 from harness.results.journal import count_finished, read_facts
 from harness.results.leaderboard import leaderboard_table
@@ -54,7 +54,7 @@ class FinalStage:
         self._rows = RefitRows(plan)
         self._cut = False
         # Under a budget, a run that has no model yet goes on with the winner that it has chosen.
-        has_model = any(conclusion.holds_model(journal.db, p) for p in ("", conclusion.EARLIER))
+        has_model = any(publishing.holds_model(journal.db, p) for p in ("", publishing.EARLIER))
         self._keep_winner = bool(budget.seconds) and "refit_on" in self._final and not has_model
 
     def run(self) -> None:
@@ -70,7 +70,7 @@ class FinalStage:
                 self._refit(ranked)
             except OutOfTime:
                 self._cut = True
-        conclusion.publish(journal, self._final | {"cut": self._cut})
+        publishing.publish(journal, self._final | {"cut": self._cut})
 
     def _choose_finalists(self) -> dict[str, Any]:
         plan, db = self._plan, self._journal.db
@@ -92,7 +92,7 @@ class FinalStage:
         trials = [self._proposal(finalist, seed) for seed, finalist in self._by_seed(rerun)]
         if (trials := self._lacking(CONFIRM, trials)) and not self._keep_winner:
             # New reruns can change the winner and each finalist's steps.
-            conclusion.discard_refits(self._journal, and_probes=True)
+            publishing.discard_refits(self._journal, and_probes=True)
             self._train(CONFIRM, confirm_spec(self._plan), trials, keep_seconds)
         self._cut |= bool(self._lacking(CONFIRM, trials))
         seeded = [finalist["trial_id"] for finalist in self._seeded(rerun)]
@@ -101,7 +101,7 @@ class FinalStage:
     def _probe(self, ranked: list[Finalist]) -> None:
         trials = [self._proposal(f, n, rows) for n, rows in enumerate(PROBE_ROWS) for f in ranked]
         if (trials := self._lacking(PROBE, trials)) and not self._keep_winner:
-            conclusion.discard_refits(self._journal)
+            publishing.discard_refits(self._journal)
             with self._budget.enforced("while preprocessing"):
                 spec = self._rows.probe_spec({self._split_key(finalist) for finalist in ranked})
             self._train(PROBE, spec, trials, self._budget.seconds_left() * (1 - PROBE_SHARE))

@@ -8,10 +8,10 @@ import pandas as pd
 from harness.definition.plan import Plan
 from harness.errors import one_line
 from harness.json_text import to_json
-from harness.results.conclusion import CARD
 from harness.results.final import reruns_table
 from harness.results.journal import MODEL_FOLDER, Journal
 from harness.results.model_files import to_skops
+from harness.results.publishing import CARD
 from harness.results.saved_model import PREPROCESS_FILE
 from harness.space.space import Values
 from harness.table_reader.formats import describe_formats, formats_of

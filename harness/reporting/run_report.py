@@ -15,8 +15,7 @@ from harness.results.folder import replace_file
 from harness.results.leaderboard import PARAM_PREFIX, failure_causes
 from harness.results.run import Run, RunReference, Snapshot, open_run
 from harness.results.summary import describe_score
-from harness.results.verdict import trial_names, verdict_lines
-from harness.results.winner import why_not_first, winner_id
+from harness.results.verdict import trial_names, verdict_lines, why_not_first, winner_id
 
 MAX_PARAMETER_CHARTS = 40
 MAX_INTERVALS = 25
@@ -32,17 +31,18 @@ def report(*runs: RunReference) -> list[Path]:
 
 
 def write_report(run: Snapshot) -> Path:
-    info, board, final, tables = run.info, run.leaderboard, run.final, run.tables
+    results, tables = run.results(), run.tables
+    info, board, final = results.info, results.leaderboard, results.final
     ranked, charts = board.dropna(subset="rank"), info.get("charts", {})
     searched = [name for name in info["space"] if ranked[PARAM_PREFIX + name].nunique() > 1]
     fixed = [PARAM_PREFIX + name for name, each in info["space"].items() if each["type"] == "fixed"]
-    causes, winner = failure_causes(board), winner_id(run)
+    causes, winner = failure_causes(board), winner_id(results)
     page = render(
         "report.html",
         info=info,
         score=describe_score(info),
-        verdict_lines=verdict_lines(run),
-        why_not_first=why_not_first(run),
+        verdict_lines=verdict_lines(results),
+        why_not_first=why_not_first(results),
         counts=board["status"].value_counts().to_dict(),
         final=None if final is None else table_data(final.drop(columns=fixed)),
         verdict_charts=_verdict_charts(final, info),

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.results.conclusion import shown_final, shown_prefix
 from harness.results.intervals import CONFIDENCE, TestScores, verdicts
 from harness.results.journal import read_facts
 from harness.results.leaderboard import PARAM_PREFIX, params_table, spread_json
+from harness.results.publishing import shown_final, shown_prefix
 from harness.trials.records import CONFIRM, REFIT, Status
 
 BROKEN = (Status.FAILED, Status.DIVERGED)

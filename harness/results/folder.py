@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from harness.errors import InputError
-from harness.results.conclusion import CARD, shown_model_files
 from harness.results.journal import JOURNAL, MODEL_FOLDER, reading
+from harness.results.publishing import CARD, shown_model_files
 from harness.results.run import Run
 from harness.results.text import to_csv
 
@@ -44,14 +44,14 @@ def write_info_and_task_tables(run: Run) -> None:
 
 def write_views(run: Run) -> None:
     write_search_tables(run)
-    write_conclusion(run)
+    write_final_and_model(run)
     (run.path / LOGS).mkdir(exist_ok=True)
     for trial_id, log in run.failure_logs().items():
         (run.path / LOGS / f"trial-{trial_id}.log").write_text(log, encoding="utf-8")
     write_info_and_task_tables(run)
 
 
-def write_conclusion(run: Run) -> None:
+def write_final_and_model(run: Run) -> None:
     """The finalists' table and the model."""
     if (final := run.final) is not None:
         write_table(run.path / "final", final)

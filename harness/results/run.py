@@ -13,6 +13,8 @@ from harness.errors import InputError, RunFailed
 from harness.results.final import final_table, shown_refits
 from harness.results.journal import TABLE_FOLDER, count_trials, read_facts, read_files, reading
 from harness.results.leaderboard import history_table, leaderboard_table
+from harness.results.summary import summary_text
+from harness.results.verdict import Results
 
 
 class Run:
@@ -85,11 +87,11 @@ class Run:
         with reading(self.path) as db:
             return dict(db.execute("SELECT trial_id, log FROM standings WHERE log IS NOT NULL"))
 
-    def __str__(self) -> str:
-        """The best trials and the verdict, as `harness run` prints them."""
-        from harness.results.summary import summarize
+    def to_text(self, top: int = 10) -> str:
+        return summary_text(Snapshot.of(self).results(), self.path, top)
 
-        return summarize(self)
+    def __str__(self) -> str:
+        return self.to_text()
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))  # what a notebook shows
@@ -116,6 +118,13 @@ class Snapshot(Run):
     @cached_property
     def final(self) -> pd.DataFrame | None:
         return super().final
+
+    def results(self) -> Results:
+        """Collect what the verdict is made from."""
+        has_ranks = self.leaderboard["rank"].notna().any()
+        return Results(
+            self.info, self.leaderboard, self.final, self.best_params if has_ranks else {}
+        )
 
 
 RunReference = Run | str | os.PathLike[str]

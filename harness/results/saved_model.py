@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from harness.errors import InputError, one_line
-from harness.results.conclusion import CARD
 from harness.results.model_files import from_skops, model_from_files, predictions
+from harness.results.publishing import CARD
 from harness.splitting.dataset import transform
 from harness.table_reader.columns import Names, as_numbers, select_columns
 from harness.table_reader.formats import ColumnFormat, describe_formats, format_of, formats_from

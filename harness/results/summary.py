@@ -1,14 +1,13 @@
 """A run in a few lines for the terminal."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from harness.results.leaderboard import PARAM_PREFIX, failure_causes
-from harness.results.run import Run, Snapshot
 from harness.results.text import to_terminal
-from harness.results.verdict import verdict_lines
-from harness.results.winner import why_not_first
+from harness.results.verdict import Results, verdict_lines, why_not_first
 from harness.terminal import printable
 
 MAX_CAUSES = 5
@@ -16,9 +15,8 @@ MAX_METRICS = 4
 FINAL_COLUMNS = ["validation_mean", "test_mean", "test_low", "test_high", "seeds", "verdict"]
 
 
-def summarize(run: Run, top: int = 10) -> str:
-    run = Snapshot.of(run)
-    board, info, final = run.leaderboard, run.info, run.final
+def summary_text(results: Results, folder: Path, top: int) -> str:
+    board, info, final = results.leaderboard, results.info, results.final
     fixed = [name for name, domain in info["space"].items() if domain["type"] == "fixed"]
     shown = board.head(top).drop(
         columns=["ended_at", "node", "error", *(PARAM_PREFIX + n for n in fixed)]
@@ -37,8 +35,8 @@ def summarize(run: Run, top: int = 10) -> str:
     if final is not None:
         family = [PARAM_PREFIX + info["family"]] if info["family"] else []
         lines.append(to_terminal(final.head(top)[["trial_id", *family, *FINAL_COLUMNS]]))
-    lines += filter(None, [*verdict_lines(run), why_not_first(run)])
-    return printable("\n".join([*lines, f"Run folder: {run.path}"]))
+    lines += filter(None, [*verdict_lines(results), why_not_first(results)])
+    return printable("\n".join([*lines, f"Run folder: {folder}"]))
 
 
 def describe_score(info: dict[str, Any]) -> str:

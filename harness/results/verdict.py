@@ -1,14 +1,13 @@
 """A run's verdict in a few plain lines, for the terminal and the report alike."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from harness.results.conclusion import shown_final, shown_prefix
 from harness.results.digits import format_number, format_numbers
 from harness.results.leaderboard import PARAM_PREFIX
-from harness.results.run import Snapshot
+from harness.results.publishing import shown_final, shown_prefix
 from harness.trials.records import BUDGET_CUT, Status
 
 TEST_WARNING = "This protocol selects on test data, so its scores are optimistic."
@@ -16,11 +15,19 @@ TEST_WARNING = "This protocol selects on test data, so its scores are optimistic
 BOUND_SHARE = 0.02
 
 
-def verdict_lines(run: Snapshot) -> list[str]:
-    info, board, final = run.info, run.leaderboard, run.final
+class Results(NamedTuple):
+    """What a verdict is made from. The fields are the properties of `Run` with the same names."""
+
+    info: dict[str, Any]
+    leaderboard: pd.DataFrame
+    final: pd.DataFrame | None
+    best_params: dict[str, Any]  # empty if no trial has a rank
+
+
+def verdict_lines(results: Results) -> list[str]:
+    info, board, final, params = results
     if board["rank"].isna().all():
         return ["No trial has a rank."]
-    params = run.best_params
     searched = {k: v for k, v in params.items() if info["space"][k]["type"] != "fixed"}
     spelt = ", ".join(f"{name}={format_number(value)}" for name, value in searched.items())
     spelt = f" ({spelt})" if spelt else ""
@@ -43,6 +50,39 @@ def verdict_lines(run: Snapshot) -> list[str]:
         lines.append(f"The model could not be saved: {problem}")
     lines += [f"{name}: {format_number(value)}" for name, value in info.get("summary", {}).items()]
     return lines + info.get("warnings", []) + [TEST_WARNING] * info["selected_on_test"]
+
+
+def winner_id(results: Results) -> int | None:
+    """The final stage's winner, or with no final stage the trial that ranks first."""
+    final = results.final
+    if final is None:
+        first = results.leaderboard.dropna(subset="rank")
+    else:
+        first = final[final["verdict"] == "winner"]
+    return int(first["trial_id"].iloc[0]) if len(first) else None
+
+
+def why_not_first(results: Results) -> str | None:
+    """A sentence on why the leaderboard's first trial did not win. None if it did."""
+    board, final, winner = results.leaderboard, results.final, winner_id(results)
+    if final is None or winner is None or (first := board["trial_id"][0]) == winner:
+        return None
+    opening = f"Trial {first} leads the leaderboard, but trial {winner} is the winner"
+    finalists = final.set_index("trial_id")
+    if first not in finalists.index:
+        return f"{opening}: it was chosen before trial {first} had its score."
+    theirs, ours = finalists["validation_mean"][[first, winner]]
+    is_behind = theirs > ours if results.info["mode"] == "min" else theirs < ours
+    if pd.isna(theirs) and pd.notna(error := finalists["error"][first]):
+        return f"{opening}: trial {first} has no score on fresh seeds ({error:.200})."
+    if not is_behind:
+        return f"{opening}: trial {first} did not finish its reruns on fresh seeds."
+    metric = results.info["metric"]
+    worse, better = format_numbers([theirs, ours], 4)
+    return (
+        f"{opening}. A search score can be lucky, so the finalists' reruns decide, and there "
+        f"trial {winner} has a mean validation {metric} of {better} against {worse}."
+    )
 
 
 def _earlier_lines(info: dict[str, Any]) -> list[str]:
