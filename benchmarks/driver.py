@@ -1,4 +1,4 @@
-"""What one driver can feed: 64 logical CPUs, and trials that sleep."""
+"""Results per second that one driver handles, with 64 workers whose trials only sleep."""
 
 import tempfile
 import time
@@ -31,6 +31,6 @@ def main() -> None:
         sweep("trials of 5 s, while workers start", 12 * WORKERS, 1, 5)
         sweep("trials of 1 s", 20 * WORKERS, 1, 1)
         sweep("steps of 0.5 s under ASHA", 50 * WORKERS, 4, 0.5)
-        # At this pace each result is a letter of its own, and they come quicker than they are read.
+        # At this pace each result is sent on its own, faster than the driver reads them.
         sweep("steps of 0.05 s", 4 * WORKERS, 100, 0.05, scheduler="none")
         sweep("steps that cost nothing", 400, 500, 0, scheduler="none", cpus=2)

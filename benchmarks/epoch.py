@@ -25,7 +25,7 @@ FIT_OPTIONS: list[dict[str, Any]] = [
     {"jit_compile": False, "steps_per_execution": 32},
     TUNED,
 ]
-# Rows, columns and units of tables in which no column folds.
+# Rows, columns and units of tables with no two-valued column, which would be quicker.
 DENSE = [(100_000, 12, 24), (30_000, 60, 19), (20_000, 276, 24), (8000, 1000, 37)]
 
 

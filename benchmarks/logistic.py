@@ -20,7 +20,7 @@ def our_seconds(problem: Problem, goal: float) -> float:
 
 
 def sklearn_seconds(problem: Problem, solver: str, goal: float, limit: float) -> float:
-    """With the fewest iterations that reach the goal, so that it does no work past it."""
+    """Time a solver with the fewest iterations that reach the goal, found by bisection."""
     fit, enough = partial(sklearn_checkpoint, problem, solver), 1
     while problem.loss((point := fit(enough)).w) > goal:
         if point.seconds > limit or point.iterations < enough:

@@ -32,7 +32,7 @@ def tables() -> Iterator[tuple[str, pd.DataFrame, str]]:
 
 
 def peer_score(table: pd.DataFrame, target: str, seed: int) -> float:
-    """On the same training and test rows, with dates as numbers and categories as categories."""
+    """Score default boosting on the training and test rows that `harness tune` uses."""
     task, _ = task_and_profile("peer", "dummy", data=table, target=target)
     data = make_plan(task, Options(seed=seed)).dataset
     assert data is not None and task.scorer is not None

@@ -41,13 +41,13 @@ def time_peer(name: str, *arguments: str) -> tuple[float, dict[str, Any]]:
 
 
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
-    """After a first call, which may compile."""
+    """The median time of `work`, after one untimed call that may compile."""
     work()
     return statistics.median(timeit.repeat(work, number=1, repeat=repeats))
 
 
 def time_module(module: str, *arguments: str) -> tuple[float, int]:
-    """The seconds, and the process's own peak memory in MiB."""
+    """Run `python -m module`, and return its seconds and its own peak memory in MiB."""
     with tempfile.TemporaryFile() as output:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(

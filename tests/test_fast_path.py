@@ -1,4 +1,4 @@
-"""The compiled, folded, padded packs against plain Keras."""
+"""The compiled, padded packs against plain Keras."""
 
 from itertools import islice
 
@@ -34,7 +34,7 @@ SHAPES = {
 
 
 def make_split(classifier=False):
-    """Three continuous features; then 0/1, 0/1, two other values, and a constant, which fold."""
+    """Three continuous features, then four binary: 0/1, 0/1, two other values, and a constant."""
     generator = np.random.default_rng(0)
     bits = generator.integers(0, 2, (110, 3)) * [1, 1, 3] - [0, 0, 1]
     x = np.c_[generator.normal(size=(110, 3)), bits, np.full(110, 0.5)].astype("float32")
@@ -71,7 +71,7 @@ def twins(request):
 
 def test_outputs_and_weights_match_keras_through_nine_adamw_steps(twins):
     split, pack, model = twins
-    assert pack.cohorts[0].data.folding.groups["folded"].tolist() == [3, 4, 5, 6]
+    assert pack.shape_groups[0].data.features.positions["binary"].tolist() == [3, 4, 5, 6]
     assert_all_close([pack.predict()[0][:, None]], [model(split.x_val)])
     for epoch in range(3):
         order = pack.order(epoch)
@@ -82,21 +82,21 @@ def test_outputs_and_weights_match_keras_through_nine_adamw_steps(twins):
     assert_all_close(pack.keras_model(0).get_weights(), model.get_weights())
     assert_all_close([pack.predict()[0][:, None]], [model(split.x_val)])
 
-    unfolded = np.random.default_rng(1).normal(size=(20, 7)).astype("float32")
-    assert_all_close([pack.keras_model(0)(unfolded)], [model(unfolded)], tolerance=1e-4)
+    continuous = np.random.default_rng(1).normal(size=(20, 7)).astype("float32")
+    assert_all_close([pack.keras_model(0)(continuous)], [model(continuous)], tolerance=1e-4)
 
 
 def test_gradients_match_keras(twins):
     split, pack, model = twins
     pack.train()  # so that the biases are not all zero
     model.set_weights(pack.keras_model(0).get_weights())
-    [cohort], network, rows = pack.cohorts, pack.networks[0], np.arange(20, dtype="int32")
+    [group], network, rows = pack.shape_groups, pack.networks[0], np.arange(20, dtype="int32")
 
-    [(_, members)] = cohort.blocks
+    [(_, members)] = group.stacks
 
     def our_loss(weights):
-        table = cohort.data.train
-        return batch_losses(network, weights, members, cohort.constants, table, rows, 1)
+        table = group.data.train
+        return batch_losses(network, weights, members, group.constants, table, rows, 1)
 
     def keras_loss(weights):
         states = [variable.value for variable in model.non_trainable_variables]
@@ -105,25 +105,27 @@ def test_gradients_match_keras(twins):
 
     _, padded = value_and_gradients(our_loss, members.weights)
     padded = {name: ops.convert_to_numpy(gradient)[0] for name, gradient in padded.items()}
-    ours = stacked.to_keras_order(network, cohort.data.folding, padded)
+    ours = stacked.to_keras_order(network, group.data.features, padded)
     weights = [ops.convert_to_tensor(array) for array in model.get_weights()]
     _, theirs = value_and_gradients(lambda w: ops.mean(keras_loss(w)), weights)
     assert all(np.abs(gradient).max() > 0 for gradient in ours)
     assert_all_close(ours, theirs)
 
 
-@pytest.mark.parametrize("lanes", [1, 2, 4])
-def test_a_member_trains_the_same_alone_as_in_a_pack(lanes):
+@pytest.mark.parametrize("stack_size", [1, 2, 4])
+def test_a_member_trains_the_same_alone_as_in_a_pack(stack_size):
     split, member = make_split(), {"units": 7, "dropout": 0.3}
     mates = [{"units": 30, "dropout": 0.5}, {"learning_rate": np.inf}, {"network": "type1"}]
     alone = make_pack(split, member, ids=[2])
-    pack = make_pack(split, *mates[:2], member, mates[2], lanes=lanes)
+    pack = make_pack(split, *mates[:2], member, mates[2], stack_size=stack_size)
     for survivors in ([0, 1, 2, 3], [0, 2], [2]):
         pack.keep(survivors)
         losses = pack.train()
         assert sorted(losses) == survivors
         assert losses[2] == pytest.approx(alone.train()[2], rel=1e-4)
-        assert len(survivors) > 2 or len(pack.cohorts[0].blocks) == -(-len(survivors) // lanes)
+        assert len(survivors) > 2 or len(pack.shape_groups[0].stacks) == -(
+            -len(survivors) // stack_size
+        )
     assert_all_close(pack.keras_model(2).get_weights(), alone.keras_model(2).get_weights())
 
 

@@ -97,7 +97,7 @@ def profile(table, target="price", **options):
 def test_a_leak_is_pointed_out_and_an_honest_column_is_not():
     table = mixed_table()
     [warning] = profile(table.assign(with_tax=np.exp(table["price"])))[1].warnings
-    assert "'with_tax' alone all but gives the target" in warning
+    assert "'with_tax' alone predicts the target almost perfectly" in warning
     labels = table.assign(price=table["price"] > 1, band=np.where(table["price"] > 1, "hi", "lo"))
     assert ["'band'" in warning for warning in profile(labels)[1].warnings] == [True]
 

@@ -14,14 +14,18 @@ MONOTONICITY = tuple(int(feature in MONOTONE_FEATURES) for feature in FEATURES)
 
 
 def fused_model(config: Mapping[str, Any], features: int, **options: Any) -> keras.Model:
-    """One layer holds every feature's branch."""
+    """Build the network with one layer that holds every feature's branch."""
     monotonicity = (MONOTONICITY + (0,) * features)[:features]
     network = Network(monotonicity, config["units"], config["n_layers"], config["activation"])
-    return _compiled(network.keras_model(config["dropout"]), config, options)
+    branches, *hidden, output = network.keras_model().layers
+    layers = [keras.Input((features,)), branches]
+    for layer in hidden:
+        layers += [layer, keras.layers.Dropout(config["dropout"])]
+    return _compiled(keras.Sequential([*layers, output]), config, options)
 
 
 def published_model(config: Mapping[str, Any]) -> keras.Model:
-    """An input and a layer for each of the 276 features."""
+    """Build the network as published, with an input and a layer for each of the 276 features."""
     units, activation = config["units"], config["activation"]
     width = max(units // 4, 1)
     inputs = [keras.Input((1,)) for _ in MONOTONICITY]

@@ -1,1 +1,1 @@
-"""`harness tune`: the task that is built for a table, with no code from the user."""
+"""Builds the task that `harness tune` runs, from a table alone."""

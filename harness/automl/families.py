@@ -12,7 +12,7 @@ from harness.space.domains import Choice, Float, Integer
 from harness.space.from_python import when
 from harness.splitting.dataset import Split
 
-# With how many shares of the trials each gets.
+# Each family, with its weight when a trial's family is drawn.
 FAMILIES = {"dummy": 1, "linear": 1, "boosting": 3, "mlp": 2, "monotone": 2}
 NETWORKS = ["mlp", "monotone"]
 MAX_STEPS, GRACE_PERIOD = 27, 3
@@ -23,6 +23,7 @@ Results = Iterator[list[dict[str, Any]]]
 
 
 def space_of(families: Sequence[str], rows: int) -> dict[str, Any]:
+    """The search space for these families, with tree sizes that suit the number of rows."""
     by_family: dict[tuple[str, ...], dict[str, Any]] = {
         ("linear",): {"alpha": Float(0.01, 1000, "log")},
         ("boosting",): {
@@ -51,7 +52,10 @@ def space_of(families: Sequence[str], rows: int) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Trainer:
-    """Every family obeys `monotonicity`. `classes` is 0 for regression."""
+    """Trains a pack of any family, under the `monotonicity` constraints.
+
+    `classes` is the number of classes, or 0 for regression. `rows` is the size of the table.
+    """
 
     classes: int
     monotonicity: Mapping[str, int]

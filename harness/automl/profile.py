@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.automl.copies import MOSTLY_DISTINCT, group_copies, row_codes
-from harness.automl.suspects import leaks, useless
+from harness.automl.column_checks import leaks_target, reason_to_drop
+from harness.automl.duplicates import MOSTLY_DISTINCT, group_duplicates, row_codes
 from harness.automl.target import MIN_CLASS_ROWS, Target
 from harness.errors import InputError
 from harness.splitting.dataset import Dataset, take_rows
@@ -31,6 +31,8 @@ MIN_ROWS = 10
 
 @dataclass
 class Profile:
+    """A table made ready for training, with the `decisions` and `warnings` to show the user."""
+
     dataset: Dataset
     target: Target
     kinds: dict[str, str]
@@ -54,7 +56,10 @@ def profile_table(
     kinds: Mapping[str, str] | None = None,
     **reading: Any,
 ) -> Profile:
-    """The arguments are the options of `harness tune`. `reading` holds those of `read_table`."""
+    """Read a table, and choose its features, its kind of problem and how its rows are grouped.
+
+    The arguments are the options of `harness tune`. `reading` holds those of `read_table`.
+    """
     header: list[str] = []
     unwanted = possible_keys(drop)
 
@@ -70,18 +75,18 @@ def profile_table(
     formats = attached_formats(table)
     declared = {find_column(name, table): kind for name, kind in (kinds or {}).items()}
     target = find_column(target, table)
-    goal = Target.of(table[target], metric, declared.get(target))
+    target_info = Target.of(table[target], metric, declared.get(target))
     group, time = (name and find_column(name, table) for name in (group, time))
-    is_labelled, y, decisions = _labelled(table, goal)
+    is_labelled, y, decisions = _labelled(table, target_info)
     if len(y) < MIN_ROWS:
         raise InputError(f"{len(y)} rows are too few to fill the folds; {MIN_ROWS} are needed")
     table = table[is_labelled].reset_index(drop=True)
 
-    features = [name for name in table if name not in (goal.name, group)]
+    features = [name for name in table if name not in (target_info.name, group)]
     kinds = {name: declared.get(name) or _kind(table[name], formats) for name in features}
-    monotonicity = _monotonicity(increasing, decreasing, kinds, goal)
+    monotonicity = _monotonicity(increasing, decreasing, kinds, target_info)
     wanted = {*monotonicity, *declared, time}
-    reasons = {n: useless(table[n], kind, n in wanted) for n, kind in kinds.items()}
+    reasons = {n: reason_to_drop(table[n], kind, n in wanted) for n, kind in kinds.items()}
     reasons = {name: why for name, why in reasons.items() if why and name not in monotonicity}
     decisions += [f"Left out {name!r}: {why}." for name, why in reasons.items()]
     kinds = {name: kind for name, kind in kinds.items() if name not in reasons}
@@ -89,14 +94,15 @@ def profile_table(
         raise InputError(f"no column is left to predict from. {' '.join(decisions)}")
     decisions += [_describe_mixed(name) for name, kind in kinds.items() if kind == "mixed"]
     warnings = [
-        f"{name!r} alone all but gives the target. If it is a leak, add --drop {name!r}."
+        f"{name!r} alone predicts the target almost perfectly. "
+        f"If it is a leak, add --drop {name!r}."
         for name, kind in kinds.items()
-        if leaks(table[name], kind, y, bool(goal.classes))
+        if leaks_target(table[name], kind, y, bool(target_info.classes))
     ]
 
     x = table[list(kinds)].copy()  # in one block, from which rows are quick to take
     attach_formats(x, {name: formats[name] for name in kinds if name in formats})
-    dataset = Dataset(x, y, classes=goal.classes)
+    dataset = Dataset(x, y, classes=target_info.classes)
     if group and time:
         raise InputError("--group and --time cannot be combined; choose one")
     if group:
@@ -108,13 +114,19 @@ def profile_table(
         if formats[time].offsets:
             times = _instants(data, time, formats, reading)[is_labelled].reset_index(drop=True)
         dataset = replace(dataset, times=times)
-    elif (copies := group_copies(x, y, kinds)) is not None:
-        decisions.append(f"Copies of another row, which stay with it: {len(y) - copies.max() - 1}.")
+    elif (copies := group_duplicates(x, y, kinds)) is not None:
+        repeats = len(y) - copies.max() - 1
+        decisions.append(f"Duplicate rows, kept on the same side of every split: {repeats}.")
         dataset = replace(dataset, groups=copies)
-    profile = Profile(dataset, goal, kinds, formats, monotonicity, decisions, warnings)
+    profile = Profile(dataset, target_info, kinds, formats, monotonicity, decisions, warnings)
     if test is not None:
         _add_test_rows(profile, test, table[group] if group else None, reading)
-    profile.decisions = [goal.describe(y), _describe_columns(kinds, len(y)), *decisions, *warnings]
+    profile.decisions = [
+        target_info.describe(y),
+        _describe_columns(kinds, len(y)),
+        *decisions,
+        *warnings,
+    ]
     return profile
 
 
@@ -123,22 +135,22 @@ def _kind(column: pd.Series, formats: Formats) -> str:
     return "mixed" if as_read and as_read.kind == "mixed" else kind_of(column)
 
 
-def _labelled(table: pd.DataFrame, goal: Target) -> tuple[pd.Series, np.ndarray, list[str]]:
-    """Which rows have a target, those targets, and what to say of the other rows."""
-    y = goal.encode(table[goal.name])
-    missing = int(table[goal.name].isna().sum())
+def _labelled(table: pd.DataFrame, target: Target) -> tuple[pd.Series, np.ndarray, list[str]]:
+    """Return which rows have a usable target, those targets, and notes on the rows left out."""
+    y = target.encode(table[target.name])
+    missing = int(table[target.name].isna().sum())
     counts = {
         "for having no target": missing,
         f"for a class with under {MIN_CLASS_ROWS} training rows"
-        if goal.classes
+        if target.classes
         else "for an infinite target": (y.isna().sum() - missing),
     }
     notes = [f"Rows left out {why}: {count}." for why, count in counts.items() if count]
-    return y.notna(), y.dropna().to_numpy(int if goal.classes else float), notes
+    return y.notna(), y.dropna().to_numpy(int if target.classes else float), notes
 
 
 def _instants(source: Any, name: str, formats: Formats, reading: dict[str, Any]) -> pd.Series:
-    """The column in UTC. The feature keeps each row's own clock, which does not order the rows."""
+    """Read a time column again in UTC, since local times do not put the rows in order."""
     in_utc = {name: replace(formats[name], zone="UTC")}
     return read_like_training(source, in_utc, [name], every_record=False, **reading)[0][name]
 
@@ -146,14 +158,14 @@ def _instants(source: Any, name: str, formats: Formats, reading: dict[str, Any])
 def _add_test_rows(
     profile: Profile, source: Any, groups: pd.Series | None, reading: dict[str, Any]
 ) -> None:
-    """Read the test file as the training file was read. Refuses rows that would flatter a model."""
-    data, goal, features = profile.dataset, profile.target, list(profile.kinds)
-    names = [*features, goal.name, *([] if groups is None else [groups.name])]
+    """Add the test file to the profile, and keep its rows and groups out of the training rows."""
+    data, target, features = profile.dataset, profile.target, list(profile.kinds)
+    names = [*features, target.name, *([] if groups is None else [groups.name])]
     try:
         table, _ = read_like_training(source, profile.formats, names, every_record=False, **reading)
     except InputError as error:
         raise InputError(f"--test: {error}") from None
-    is_labelled, y, notes = _labelled(table, goal)
+    is_labelled, y, notes = _labelled(table, target)
     table = table[is_labelled].reset_index(drop=True)
     x, test_groups = table[features].copy(), None
     if groups is not None:
@@ -181,15 +193,17 @@ def _add_test_rows(
 
 
 def _monotonicity(
-    increasing: Names, decreasing: Names, kinds: dict[str, str], goal: Target
+    increasing: Names, decreasing: Names, kinds: dict[str, str], target: Target
 ) -> dict[str, int]:
     up, down = (find_columns(names, list(kinds)) for names in (increasing, decreasing))
     if both := set(up) & set(down):
         raise InputError(f"{both.pop()!r} cannot be both increasing and decreasing")
     if wrong := [name for name in up + down if kinds[name] != "number"]:
-        raise InputError(f"{wrong[0]!r} does not hold numbers, so it has no direction")
-    if (up or down) and len(goal.classes or []) > 2:
-        raise InputError("a prediction among three or more classes has no direction")
+        raise InputError(
+            f"{wrong[0]!r} does not hold numbers, so it cannot be increasing or decreasing"
+        )
+    if (up or down) and len(target.classes or []) > 2:
+        raise InputError("--increasing and --decreasing need a numeric target or two classes")
     return dict.fromkeys(up, 1) | dict.fromkeys(down, -1)
 
 

@@ -22,13 +22,15 @@ IMBALANCED_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Target:
+    """The column to predict, and its metric. `classes` is None for regression."""
+
     name: str
     metric: str
     classes: list[Any] | None
 
     @classmethod
     def of(cls, column: pd.Series, metric: str | None, declared: str | None = None) -> "Target":
-        """`declared` is the kind that the user gave the column."""
+        """Choose regression or classification. `declared` is the column's kind, if given."""
         name, kind, present = str(column.name), kind_of(column), column.dropna()
         if metric not in (None, *REGRESSION, *CLASSIFICATION):
             raise InputError(unknown("metric", metric, REGRESSION + CLASSIFICATION))
@@ -53,7 +55,7 @@ class Target:
         return getattr(metrics, self.metric).mode
 
     def encode(self, column: pd.Series) -> pd.Series:
-        """Numbers, or class numbers. NaN where the value is missing or of no known class."""
+        """Convert to numbers or class indices, with NaN for a missing value or unknown class."""
         if self.classes is None:
             return as_numbers(column)
         codes = {label: code for code, label in enumerate(as_labels(pd.Series(self.classes)))}
@@ -64,6 +66,7 @@ class Target:
         return {name: getattr(metrics, name)(actual, predicted) for name in names}
 
     def describe(self, y: np.ndarray) -> str:
+        """One line for the user on the kind of problem and its metric."""
         if self.classes is None:
             line, values = f"Regression on {self.name!r}, scored by {self.metric}.", len(set(y))
             hint = f" If its {values} values are classes, pass --metric log_loss."

@@ -1,4 +1,4 @@
-"""The task for a profiled table."""
+"""Build the task for a table: its model families, encoders and validation."""
 
 from typing import Any
 
@@ -22,13 +22,14 @@ TOPICS = 16
 
 
 def task_and_profile(name: str, models: Names = None, **arguments: Any) -> tuple[Task, Profile]:
+    """Profile a table and build its task. `arguments` are those of `profile_table`."""
     profile = profile_table(**arguments)
-    goal, rows = profile.target, profile.dataset.rows
+    target, rows = profile.target, profile.dataset.rows
     families, validation = _families(models, bool(profile.monotonicity)), _validation(profile)
     profile.decisions.append(f"Comparing {', '.join(families)} by {validation}.")
 
     shared: dict[str, Any] = {"kinds": profile.kinds, "mean_target": True, "words": TOPICS}
-    shared["classifier"] = bool(goal.classes)
+    shared["classifier"] = bool(target.classes)
     mixed = [name for name, kind in profile.kinds.items() if kind == "mixed"]
     shared["decimals"] = {name: profile.formats[name].decimal or "." for name in mixed}
     dense = TableEncoder(max_categories=MAX_CATEGORIES["dense"], **shared)
@@ -36,13 +37,13 @@ def task_and_profile(name: str, models: Names = None, **arguments: Any) -> tuple
     define = task(
         name=name,
         space=space_of(families, rows),
-        metric=goal.metric,
-        mode=goal.mode,
+        metric=target.metric,
+        mode=target.mode,
         data=lambda: profile.dataset,
         validation=validation,
         preprocess={family: for_trees if family == "boosting" else dense for family in FAMILIES},
-        scorer=getattr(metrics, goal.metric),
-        extra_scorer=goal.other_scores,
+        scorer=getattr(metrics, target.metric),
+        extra_scorer=target.other_scores,
         refit_on="all",
         family="family",
         deterministic=["dummy", "linear"],
@@ -56,7 +57,7 @@ def task_and_profile(name: str, models: Names = None, **arguments: Any) -> tuple
         gpus=None if set(families) & set(NETWORKS) else 0,
         summarize=response_curves(list(profile.monotonicity)),
     )
-    return define(Trainer(len(goal.classes or []), profile.monotonicity, rows).train), profile
+    return define(Trainer(len(target.classes or []), profile.monotonicity, rows).train), profile
 
 
 def _families(models: Names, constrained: bool) -> list[str]:

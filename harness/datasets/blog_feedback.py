@@ -25,7 +25,7 @@ TEST_FILES = 60
 
 
 def load() -> Dataset:
-    """The table with its features unscaled. Training rows with equal features form a group."""
+    """Load the table with unscaled features. Training rows with equal features form a group."""
     [source] = FILES["blog_feedback"]
     path = source.path()
     with zipfile.ZipFile(path) as archive:
@@ -42,7 +42,7 @@ def load() -> Dataset:
 
 
 def load_as_published() -> Dataset:
-    """The table with each feature min-max scaled over the training and test rows together."""
+    """Load the table with each feature min-max scaled over training and test rows together."""
     dataset = load()
     both = pd.concat([dataset.x, dataset.x_test])
     low, span = both.min(), both.max() - both.min()

@@ -25,7 +25,11 @@ def load(
     decimal: str | None = None,
     dates: str | None = None,
 ) -> Dataset:
-    """`inputs` defaults to every column but the targets. `categories` names coded columns."""
+    """Load the Facebook posts, or the user's `table`, with one output for each of `targets`.
+
+    `inputs` defaults to every other column of `table`. `categories` names numeric columns that hold
+    category codes. `encoding`, `decimal` and `dates` are as for `read_table`.
+    """
     if table is None:
         posts = read_table(FILES["facebook"][0].path()).rename(columns=OUTCOMES)
         inputs = inputs or list(posts)[:KNOWN_BEFORE_POSTING]

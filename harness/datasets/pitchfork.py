@@ -15,18 +15,22 @@ CATEGORICAL = ["artist", "reviewauthor", "recordlabel", "genre"]
 
 
 def load() -> Dataset:
+    """Load the course's training and test rows."""
     return _dataset(read_table(FILES["pitchfork"][0].path()))
 
 
 def load_with_folds() -> Dataset:
-    """The five fold files partition the training rows, so together they are the training set."""
+    """Load the same rows from the course's five fold files, with the fold of each."""
     folds = [read_table(file.path()) for file in FILES["pitchfork"][2:]]
     fold_of_row = np.repeat(range(len(folds)), list(map(len, folds)))
     return replace(_dataset(pd.concat(folds, ignore_index=True)), folds=fold_of_row)
 
 
 def encoder() -> ColumnTransformer:
-    """One-hot categories, where missing is a category and unseen is all zeros; the rest scaled."""
+    """Make an encoder that one-hot encodes categories and standardises the other columns.
+
+    A missing value is a category of its own, and an unseen one is all zeros.
+    """
     one_hot = OneHotEncoder(drop="if_binary", handle_unknown="ignore")
     return ColumnTransformer(
         [("categories", one_hot, CATEGORICAL)],

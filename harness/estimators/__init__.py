@@ -1,1 +1,1 @@
-"""Models without Keras, most of them in forms that let a pack share its work."""
+"""Models that need no Keras. Most can fit a whole pack of configs for about the cost of one."""

@@ -1,4 +1,4 @@
-"""A table of numbers, dates, categories and free text, as a matrix."""
+"""Encode a table of numbers, dates, categories and free text as a numeric matrix."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ FEW_CODES = 30
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """Each column is encoded by its kind, which `kinds` gives or `fit` works out.
+    """Encodes each column of a DataFrame by its kind, which `kinds` gives or `fit` works out.
 
     - A number keeps its name. With `scale`, gaps are filled and flagged, and it is standardised.
     - A date gives the days since 1970, and its month, weekday and hour.
@@ -72,7 +72,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return np.array([name.removeprefix("numbers__") for name in names], dtype=object)
 
     def simplified(self, x: pd.DataFrame) -> pd.DataFrame:
-        """What `columns_` is given: numbers as floats, and categories and texts as strings."""
+        """Convert numbers and dates to float columns, and categories and texts to strings."""
         columns = {}
         for name, kind in self.kinds_.items():
             if kind == "number":

@@ -1,4 +1,4 @@
-"""Linear models: many from one Gram matrix, or one whose weights have given signs."""
+"""Linear models: many fits from one Gram matrix, and a fit whose weights have given signs."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -16,7 +16,10 @@ RANK_TOLERANCE = 1e-12
 
 
 class Gram:
-    """The centred cross-products of `x`, dense or sparse, and `y`. Every model has an intercept."""
+    """Fits least squares, ridge and lasso models from one Gram matrix (XᵀX), computed once.
+
+    `x` is dense or sparse. Every model has an intercept, and comes as a fitted `LinearRegression`.
+    """
 
     def __init__(self, x: Any, y: Any) -> None:
         self._x = x if scipy.sparse.issparse(x) else np.asarray(x, dtype=float)
@@ -32,19 +35,19 @@ class Gram:
         self.xy = self._x.T @ self._y
 
     def least_squares(self, columns: Sequence[int]) -> LinearRegression:
-        """The minimum-norm solution on some columns. The others get a weight of 0."""
+        """Fit minimum-norm least squares on some columns. The others get a weight of 0."""
         values, vectors = _spectrum(self.xx[np.ix_(columns, columns)])
         weights = np.zeros(len(self.xy))
         weights[columns] = vectors @ (vectors.T @ self.xy[columns] / values)
         return self._model(weights)
 
     def ridge(self, alpha: float) -> LinearRegression:
-        """scikit-learn's `Ridge(alpha)`. One eigendecomposition serves every alpha."""
+        """Fit what scikit-learn's `Ridge(alpha)` does. One eigendecomposition serves all alphas."""
         values, vectors = self._whole_spectrum
         return self._model(vectors @ (vectors.T @ self.xy / (values + alpha)))
 
     def lasso(self, alphas: Sequence[float]) -> Iterator[LinearRegression]:
-        """scikit-learn's `Lasso` for each alpha, each fit starting from the next larger one's."""
+        """Fit scikit-learn's `Lasso` for each alpha, warm-starting from the next larger one."""
         # Given the Gram matrix, the solver reads only the shape of x.
         shape_only = np.broadcast_to(0.0, (self.rows, len(self.xy)))
         solved, path, _ = lasso_path(
@@ -58,6 +61,7 @@ class Gram:
         return float(np.abs(self.xy).max() / self.rows)
 
     def training_rmse(self, model: LinearRegression) -> float:
+        """The RMSE of one of these models on the training rows, without predicting them."""
         weights = model.coef_
         squares = self._y @ self._y - weights @ (2 * self.xy - self.xx @ weights)
         return float(np.sqrt(max(squares, 0) / self.rows))
@@ -73,7 +77,7 @@ class Gram:
 def signed_linear_model(
     x: Any, y: Any, alpha: float, signs: Sequence[int], classifier: bool
 ) -> LinearRegression | LogisticRegression:
-    """Ridge, or two-class logistic regression, in which each weight has the sign given for it."""
+    """Fit ridge, or two-class logistic regression, with each weight held to its sign (0: free)."""
     x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     mean, scale = (0.0, 1.0) if classifier else (y.mean(), y.std() or 1.0)
     y = (y - mean) / scale

@@ -15,7 +15,7 @@ TIE = 1e-6
 
 
 def grow_median_tree(x: Any, y: np.ndarray, max_depth: int, seed: int) -> np.ndarray:
-    """A row per node: left child, right child, feature, threshold and median."""
+    """Grow a tree, as a row per node: left child, right child, feature, threshold, median."""
     x = np.asarray(x.toarray() if scipy.sparse.issparse(x) else x, dtype="float32")
     if not np.isfinite(x).all():
         raise ValueError("the features hold NaN or infinity")
@@ -51,7 +51,7 @@ def grow_median_tree(x: Any, y: np.ndarray, max_depth: int, seed: int) -> np.nda
 def _split_errors(
     left: np.ndarray, left_size: np.ndarray, below: np.ndarray, gaps: np.ndarray
 ) -> np.ndarray:
-    """`left` counts one side's targets at or below each level, along its last axis."""
+    """The absolute error of each split. `left` counts its left targets at or below each level."""
     right, right_size = below.sum(axis=0, dtype=left.dtype) - left, len(below) - left_size
     minority = np.minimum(left, left_size - left) + np.minimum(right, right_size - right)
     return np.einsum("...l,l->...", minority, gaps)

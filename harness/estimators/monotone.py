@@ -1,4 +1,4 @@
-"""What the monotonic tasks share: their families, their input transforms and their charts."""
+"""Building blocks for a task whose model is monotone in some features. See tasks/auto.py."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -68,7 +68,11 @@ def train_monotone(
     batch_size: int,
     target: str = "raw",
 ) -> Iterator[list[dict[str, Any]]]:
-    """A packed trainable for the configs' `family`. `target` is as for `NetworkPack`."""
+    """Train a pack of monotone networks or boosted trees, as the configs' `family` says.
+
+    Yields a result for each config after every step. `monotonicity` maps feature names or positions
+    to +1 or -1. `batch_size` is for networks. `target` is "raw", "standard", "log" or "class".
+    """
     if (family := configs[0]["family"]) not in FAMILIES:
         raise ValueError(unknown("family", family, FAMILIES))
     if family == "boosting":
@@ -84,7 +88,7 @@ def train_monotone(
 
 
 def response_curves(features: Sequence[str | int]) -> Callable[[Run, Dataset], dict[str, Chart]]:
-    """A `summarize` that charts the winner's mean prediction as each feature runs through."""
+    """Make a task's `summarize` function, which charts mean prediction against each feature."""
     return partial(_response_curves, list(features))
 
 

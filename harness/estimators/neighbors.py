@@ -11,7 +11,7 @@ BLOCK_CELLS = 2**21
 
 
 def neighbor_means(x_train: Any, y_train: Any, x_query: Any, most: int) -> np.ndarray:
-    """Column k - 1 is what `KNeighborsRegressor(k)` predicts, for each k up to `most`."""
+    """Predict for every k up to `most`. Column k - 1 is what `KNeighborsRegressor(k)` gives."""
     train, query = scipy.sparse.csr_array(x_train, dtype=float), scipy.sparse.csr_array(x_query)
     targets = np.asarray(y_train, dtype=float)
     if most > len(targets):

@@ -1,4 +1,4 @@
-"""Trainables for one config, side by side as a pack."""
+"""Run a trainable that takes one config on a whole pack of configs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -9,7 +9,10 @@ from harness.definition.config import Config
 def in_lockstep(
     configs: Sequence[Config], train: Callable[[Config], Iterator[Any]]
 ) -> Iterator[list[Any]]:
-    """Lets a packed task hold a family that shares nothing. Each `train` goes on until stopped."""
+    """Advance `train(config)` by one step for each config, and yield the results as a list.
+
+    This is for a model family that shares no work within a pack. `train` must yield until stopped.
+    """
     steps = {config.trial_id: train(config) for config in configs}
     while True:
         steps = {config.trial_id: steps[config.trial_id] for config in configs}

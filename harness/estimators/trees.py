@@ -9,12 +9,12 @@ from sklearn.tree import DecisionTreeRegressor
 
 from harness.estimators.median_splits import LEAF, grow_median_tree
 
-# Counting targets by level beats scikit-learn's heaps while the levels are few.
+# Up to this many distinct targets, `grow_median_tree` is quicker than scikit-learn.
 MAX_LEVELS = 256
 
 
 class Tree(RegressorMixin, BaseEstimator):
-    """Grown as `DecisionTreeRegressor` is, with its `criterion` and `max_depth`."""
+    """A regression tree like `DecisionTreeRegressor`, which `cut` makes shallower with no refit."""
 
     def __init__(
         self, criterion: str = "squared_error", max_depth: int = 5, random_state: int = 0
@@ -32,7 +32,7 @@ class Tree(RegressorMixin, BaseEstimator):
         return self
 
     def cut(self, max_depth: int) -> "Tree":
-        """The top of this tree, which is the tree that a smaller `max_depth` grows."""
+        """The tree that a smaller `max_depth` would grow, taken from the top of this one."""
         top = Tree(self.criterion, min(max_depth, self.max_depth), self.random_state)
         top.nodes_ = self.nodes_
         return top

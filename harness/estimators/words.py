@@ -1,4 +1,4 @@
-"""A few numbers that say what a text is about."""
+"""Numeric features for free text, by latent semantic analysis."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ SAMPLE = 2000
 
 
 def word_features(texts: pd.Series, topics: int) -> Any:
-    """An unfitted step for these texts: TF-IDF reduced to `topics`, or "drop" if words are few."""
+    """Make an unfitted transformer: TF-IDF reduced to `topics`, or "drop" if words are too few."""
     vectorizer = TfidfVectorizer(min_df=2, max_features=MAX_WORDS, sublinear_tf=True)
     try:
         words = len(vectorizer.fit(texts.iloc[:SAMPLE]).vocabulary_)

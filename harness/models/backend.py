@@ -1,4 +1,4 @@
-"""The only lines that know whether Keras runs on TensorFlow or on JAX."""
+"""Compilation and gradients on TensorFlow or JAX. No other model code depends on the backend."""
 
 import os
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any
 
 import keras
 
-# XLA stops at 256-bit vectors unless told. It reads this at its first compile, and the last wins.
+# XLA defaults to 256-bit vectors. It reads this at its first compile; a user's own flag wins.
 os.environ["XLA_FLAGS"] = f"--xla_cpu_prefer_vector_width=512 {os.environ.get('XLA_FLAGS', '')}"
 
 if keras.backend.backend() == "jax":

@@ -1,4 +1,4 @@
-"""Dropout whose masks come from a hash, and so not from the pack, the padding or the device."""
+"""Dropout with hashed masks, so that a trial's do not depend on its pack, padding or device."""
 
 import numpy as np
 from keras import ops
@@ -10,7 +10,7 @@ ROW_BITS = 20
 
 
 def scramble(key: Tensor, counter: Tensor) -> Tensor:
-    """A fresh, well-mixed uint32 for each key and counter: MurmurHash3's finaliser."""
+    """Hash a key and a counter to a uint32, with MurmurHash3's finaliser."""
     x = key + ops.cast(counter, "uint32") * GOLDEN_RATIO
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
         x = ops.bitwise_xor(x, ops.right_shift(x, np.uint32(shift))) * np.uint32(factor)
@@ -18,7 +18,7 @@ def scramble(key: Tensor, counter: Tensor) -> Tensor:
 
 
 def dropout(x: Tensor, rate: Tensor, key: Tensor) -> Tensor:
-    """`x` is (members, units, rows); `rate` and the uint32 `key` are per member."""
+    """Apply dropout to `x`, of shape (members, units, rows). Each member has a `rate` and `key`."""
     _, units, rows = x.shape
     cells = (ops.arange(units)[:, None] * 2**ROW_BITS) + ops.arange(rows)
     bits = ops.right_shift(scramble(key[:, None, None], cells), np.uint32(8))

@@ -39,9 +39,9 @@ def load_keras_model(path: Path) -> keras.Model:
 
 
 def keras_outputs(model: keras.Model, x: Any, probabilities: bool = False) -> np.ndarray:
-    """What `predict` gives, without its cost of tracing each new model.
+    """Predict as `model.predict` does, without its cost of tracing each new model.
 
-    Several outputs come side by side. Logits become probabilities if those are asked for, and
+    Several outputs are joined as columns. Logits become probabilities if those are asked for, and
     always for a loaded model.
     """
     probabilities = probabilities or model in _saved_losses
@@ -108,7 +108,7 @@ def _as_probabilities(output: Any, loss: Any) -> Any:
 
 
 def _as_tensor(rows: Any) -> Any:
-    """Whole numbers and text stay as they are, as in `fit`, since they may be ids to look up."""
+    """Convert rows to a float tensor. Integers and text keep their type, since they may be ids."""
     rows = rows.toarray() if scipy.sparse.issparse(rows) else rows
     rows = rows[:, None] if rows.ndim == 1 else rows
     if isinstance(rows.flat[0], str | bytes):

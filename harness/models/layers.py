@@ -127,4 +127,5 @@ class FromLog1p(keras.layers.Layer):
 
 
 def glorot_limit(inputs: int, outputs: int) -> float:
+    """The bound of the Glorot-uniform distribution for a kernel of this shape."""
     return math.sqrt(6 / (inputs + outputs))

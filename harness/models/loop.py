@@ -1,4 +1,4 @@
-"""Whole epochs, and a whole pass of predictions, each as one compiled program.
+"""The compiled training and prediction loops, which run a stack of networks in one call.
 
 Hyperparameters, widths and data arrive as tensors, so one program serves every trial of a shape.
 """
@@ -20,9 +20,9 @@ NO_ROW = -1  # fills the last batch
 
 
 class Members(NamedTuple):
-    """Every array has a first axis of members."""
+    """The weights, unit kinds and hyperparameters of a stack. Each array's first axis is trials."""
 
-    state: dict[str, tuple[Tensor, Tensor, Tensor]]  # each weight array, and the optimiser's two
+    state: dict[str, tuple[Tensor, Tensor, Tensor]]  # weights and two optimiser arrays, by name
     kinds: Arrays
     settings: Arrays
 
@@ -61,10 +61,12 @@ def batch_losses(
 
 @functools.cache
 def training_program(network: Network, optimizer: str) -> Callable[..., Any]:
+    """Compile a function that trains a stack of networks of this shape for whole epochs."""
+
     def train(
         members: Members, constants: Arrays, table: Arrays, epochs: Tensor, epochs_before: Tensor
     ) -> tuple[Any, Tensor]:
-        """`epochs` holds row numbers as (epochs, batches, batch size).
+        """Train on `epochs`, which holds row numbers as (epochs, batches, batch size).
 
         Returns the new state, and each member's loss averaged over the last epoch's batches.
         """
@@ -101,10 +103,12 @@ def training_program(network: Network, optimizer: str) -> Callable[..., Any]:
 
 @functools.cache
 def prediction_program(network: Network) -> Callable[..., Any]:
+    """Compile a function that predicts with a stack of networks of this shape."""
+
     def predict(
         weights: Arrays, kinds: Arrays, constants: Arrays, table: Arrays, batches: Tensor
     ) -> Tensor:
-        """Returns (batches, members, outputs, rows)."""
+        """Predict the rows in `batches`, as (batches, members, outputs, rows)."""
         outputs = ops.map(
             lambda rows: forward(network, weights, kinds, constants, _take(table, rows)), batches
         )

@@ -1,4 +1,4 @@
-"""The arithmetic of monotone units, which the Keras layers and the fast path share.
+"""Weight constraints and activations of monotone networks, for Keras layers and compiled loops.
 
 From Runje and Shankaranarayana, "Constrained Monotonic Neural Networks", ICML 2023.
 """
@@ -33,13 +33,14 @@ ALL_ACTIVATIONS = ACTIVATIONS | {"tanh": ops.tanh, "sigmoid": ops.sigmoid}
 
 
 def check_activation(activation: str, monotone: bool = True) -> None:
+    """Raise ValueError unless this kind of network can use the activation."""
     if activation not in (allowed := ACTIVATIONS if monotone else ALL_ACTIVATIONS):
         kind = "convex, increasing activation" if monotone else "activation"
         raise ValueError(unknown(kind, activation, allowed))
 
 
 def unit_kinds(units: int, convexity: str | None = None) -> np.ndarray:
-    """Convex, concave and saturated units in the proportion 7:7:2, or all of one kind."""
+    """The kind of each unit in a layer: convex, concave and saturated as 7:7:2, or all alike."""
     if convexity is not None:
         return np.full(units, CONVEXITIES[convexity], dtype="float32")
     share = round(units * 7 / 16)
@@ -53,14 +54,15 @@ def branch_kinds(indicator: np.ndarray, units: int) -> np.ndarray:
 
 
 def constrain(kernel: Tensor, indicator: Tensor) -> Tensor:
-    """|w| where the indicator is +1, -|w| where it is -1, and w where it is 0."""
+    """Give weights their sign: |w| where the indicator is +1, -|w| where it is -1, else w."""
     return ops.where(ops.equal(indicator, 0), kernel, indicator * ops.abs(kernel))
 
 
 def activate(x: Tensor, kinds: Tensor, activation: str) -> Tensor:
-    """r(x) if convex, -r(-x) if concave, and 0 if unused.
+    """Apply the activation r to each unit, in the form that the unit's kind calls for.
 
-    Saturated is r(x + 1) - r(1) up to 0, and r(1) - r(1 - x) beyond. All four are
+    A convex unit gives r(x), a concave one -r(-x), and padding 0. A saturated one gives
+    r(x + 1) - r(1) up to 0, and r(1) - r(1 - x) beyond. All four are
     s * (r(s * x + c) - c * r(1)) for some s and c, so each unit evaluates r once.
     """
     function = ALL_ACTIVATIONS[activation]

@@ -16,11 +16,11 @@ KINDS = ("type1", "type2", "mlp")
 
 @dataclass(frozen=True)
 class Network:
-    """`n_layers - 1` hidden layers of `units`, then a linear layer of `outputs`.
+    """A network's architecture: `n_layers - 1` hidden layers of `units`, then `outputs` outputs.
 
-    Type-1 feeds the inputs straight into those layers. Type-2 first gives each feature a branch
-    of its own. `monotonicity` holds +1, -1 or 0 for each feature. An mlp has no constraints.
-    A classifier ends in a sigmoid, or with several outputs in a softmax.
+    `kind` "type1" feeds the inputs straight into monotone layers, "type2" first gives each feature
+    a small layer of its own (its branch), and "mlp" has no constraints. `monotonicity` holds +1,
+    -1 or 0 for each feature. A classifier ends in a sigmoid, or with several outputs in a softmax.
     """
 
     monotonicity: tuple[int, ...]
@@ -61,12 +61,15 @@ class Network:
 
     @property
     def first_indicator(self) -> np.ndarray:
-        """Per feature. A branch has already turned a decreasing feature around."""
+        """The sign of each feature's weights in the first dense layer.
+
+        After a branch it is never -1, since the branch has already reversed a decreasing feature.
+        """
         return np.abs(self.monotonicity) if self.has_branches else np.array(self.monotonicity)
 
     @property
     def weight_shapes(self) -> list[tuple[int, ...]]:
-        """Each layer's kernel and bias, in the order of `keras_model().weights`."""
+        """The shapes of each layer's kernel and bias, in the order of `keras_model().weights`."""
         branches = len(self.monotonicity), self.branch_units
         block = pairwise([math.prod(branches), *self.widths])
         shapes: list[tuple[int, ...]] = [branches, branches] if self.has_branches else []
@@ -86,7 +89,8 @@ class Network:
             kernel[:] = generator.uniform(-limit, limit, kernel.shape)
         return weights
 
-    def keras_model(self, dropout: float = 0.0) -> keras.Model:
+    def keras_model(self) -> keras.Model:
+        """Build an untrained Keras model with this architecture."""
         layers = [keras.Input((len(self.monotonicity),))]
         if self.has_branches:
             layers.append(FeatureBranches(self.branch_units, self.activation, self.monotonicity))
@@ -98,7 +102,7 @@ class Network:
             return keras.layers.Dense(width, activation)
 
         for width in self.widths[:-1]:
-            layers += [dense(width, self.activation), keras.layers.Dropout(dropout)]
+            layers.append(dense(width, self.activation))
             indicator = 1
         layers.append(dense(self.outputs, None))
         if self.classifier:

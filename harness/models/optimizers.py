@@ -1,4 +1,4 @@
-"""Optimisers as pure functions of one weight array, with a learning rate per member."""
+"""Optimisers as pure functions of one weight array, with a learning rate for each trial."""
 
 from keras import ops
 

@@ -1,7 +1,7 @@
-"""Networks of different widths, padded to one shape and stacked along a first axis of members.
+"""The forward pass of several networks at once, padded to one shape and stacked on a first axis.
 
-A padded unit is of kind 0, so it gives 0 and its weights get no gradient. Activations
-have rows as their last axis, so that XLA's loops vectorise whatever the widths.
+Each network is a member of the stack. A padded unit is of kind 0, so it gives 0 and its weights get
+no gradient. Activations have rows as their last axis, so that XLA vectorises whatever the widths.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from keras import ops
 
-from harness.models.folding import Folding
+from harness.models.feature_groups import FeatureGroups
 from harness.models.monotone import Tensor, activate, branch_kinds, constrain, unit_kinds
 from harness.models.network import Network
 
@@ -24,16 +24,16 @@ WIDTHS_PER_DOUBLING = {1.5e9: 4, 0.7e9: 2, 0: 1}
 def stack(members: Sequence[Arrays], like: Arrays) -> Arrays:
     """Each member's arrays, padded with zeros to the shapes in `like`."""
     stacked = {name: np.zeros((len(members), *like[name].shape), "float32") for name in like}
-    for lane, member in enumerate(members):
+    for position, member in enumerate(members):
         for name, array in member.items():
-            stacked[name][lane][tuple(map(slice, array.shape))] = array
+            stacked[name][position][tuple(map(slice, array.shape))] = array
     return stacked
 
 
 def padded_shapes(networks: Sequence[Network], cells: int) -> list[Network]:
     """The shape that each network trains in. Widths round up, since each shape costs a compile.
 
-    `cells` counts those that do not fold. With few of them, all share the widest shape.
+    `cells` is the training rows times the dense features. With few, all share the widest shape.
     """
     work = cells * max(network.branch_units * network.units for network in networks)
     widths = next(count for least, count in WIDTHS_PER_DOUBLING.items() if work >= least)
@@ -48,8 +48,10 @@ def padded_shapes(networks: Sequence[Network], cells: int) -> list[Network]:
     return [replace(network, units=rounded(max(least, network.units))) for network in networks]
 
 
-def from_keras_order(network: Network, folding: Folding, weights: Sequence[np.ndarray]) -> Arrays:
-    """One member's weights in this layout."""
+def from_keras_order(
+    network: Network, features: FeatureGroups, weights: Sequence[np.ndarray]
+) -> Arrays:
+    """Convert one network's Keras weights to the named arrays that `forward` reads."""
     branch, block = (weights[:2], weights[2:]) if network.has_branches else ((), weights)
     first = block[0].reshape(len(network.monotonicity), network.branch_units, -1)
     by_feature = {"kernel": first}
@@ -57,14 +59,14 @@ def from_keras_order(network: Network, folding: Folding, weights: Sequence[np.nd
         by_feature |= {"slope": branch[0][..., None], "offset": branch[1][..., None]}
     arrays = {
         f"{group}_{name}": array[positions]
-        for group, positions in folding.groups.items()
+        for group, positions in features.positions.items()
         for name, array in by_feature.items()
     }
     arrays |= {f"kernel_{layer}": kernel.T for layer, kernel in enumerate(block[2::2], start=1)}
     return arrays | {f"bias_{layer}": bias[:, None] for layer, bias in enumerate(block[1::2])}
 
 
-def to_keras_order(network: Network, folding: Folding, padded: Arrays) -> list[np.ndarray]:
+def to_keras_order(network: Network, features: FeatureGroups, padded: Arrays) -> list[np.ndarray]:
     """The inverse of `from_keras_order`, found by passing each weight's position through it."""
     shapes = network.weight_shapes
     ends = np.cumsum([np.prod(shape) for shape in shapes])
@@ -74,24 +76,24 @@ def to_keras_order(network: Network, folding: Folding, padded: Arrays) -> list[n
         return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
     flat = np.empty(ends[-1], "float32")
-    for name, at in from_keras_order(network, folding, unflatten(np.arange(ends[-1]))).items():
+    for name, at in from_keras_order(network, features, unflatten(np.arange(ends[-1]))).items():
         flat[at] = padded[name][tuple(map(slice, at.shape))]
     return unflatten(flat)
 
 
-def kinds_of(network: Network, folding: Folding) -> Arrays:
+def kinds_of(network: Network, features: FeatureGroups) -> Arrays:
     """The kind of each of one member's units."""
     in_branches = branch_kinds(np.array(network.monotonicity), network.branch_units)
-    kinds = {group: in_branches[at, :, None] for group, at in folding.groups.items()}
+    kinds = {group: in_branches[at, :, None] for group, at in features.positions.items()}
     hidden = unit_kinds(network.units, None if network.is_monotone else "convex")
     return kinds | {"hidden": hidden[:, None]}
 
 
-def feature_constants(network: Network, folding: Folding) -> Arrays:
-    """What all members share."""
-    constants = {"low": folding.low[None], "high": folding.high[None]}
+def feature_constants(network: Network, features: FeatureGroups) -> Arrays:
+    """The tensors that all members share: each feature's signs, and a binary one's two values."""
+    constants = {"low": features.low[None], "high": features.high[None]}
     signs = {"monotonicity": network.monotonicity, "indicator": network.first_indicator}
-    for group, positions in folding.groups.items():
+    for group, positions in features.positions.items():
         for name, values in signs.items():
             constants[f"{group}_{name}"] = np.array(values, "float32")[positions, None, None]
     return constants
@@ -123,11 +125,11 @@ def forward(
     x = weights["bias_0"]
     if "dense" in batch:
         x += _times_rows(first_kernel("dense"), branch("dense", batch["dense"]))
-    if "folded" in batch:
-        kernel = first_kernel("folded")
-        low, high = (branch("folded", constants[end]) for end in ("low", "high"))
+    if "binary" in batch:
+        kernel = first_kernel("binary")
+        low, high = (branch("binary", constants[end]) for end in ("low", "high"))
         x += ops.sum(kernel * low, axis=(1, 2))[..., None]
-        bits = ops.cast(batch["folded"], "float32")
+        bits = ops.cast(batch["binary"], "float32")
         x += ops.swapaxes(ops.matmul(bits, ops.sum(kernel * (high - low), axis=2)), 1, 2)
     for layer in range(1, network.n_layers):
         x = drop(activate(x, kinds["hidden"], network.activation), layer)

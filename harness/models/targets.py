@@ -14,7 +14,11 @@ KINDS = ("raw", "standard", "log", "class")
 
 @dataclass(frozen=True)
 class Targets:
-    """ "standard" is standardised, and "log" is log1p, then standardised."""
+    """A split's targets, encoded for training, with what is needed to decode predictions.
+
+    `kind` "raw" leaves them alone, "standard" standardises them, "log" takes log1p and then
+    standardises, and "class" one-hot encodes them if there are more than two classes.
+    """
 
     kind: str
     encoded: np.ndarray
@@ -38,13 +42,14 @@ class Targets:
         return cls(kind, (values - mean) / scale, mean, scale)
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
+        """Convert a network's outputs to the target's own units."""
         values = outputs * self.scale + self.mean
         with np.errstate(over="ignore"):
             values = np.expm1(np.maximum(values, 0)) if self.kind == "log" else values
         return values[:, 0] if values.shape[1] == 1 else values
 
     def decoding(self, model: keras.Sequential, weights: list[np.ndarray]) -> keras.Model:
-        """The model with these weights, and with `decode` built in."""
+        """Give the model these weights, changed so that it predicts in the target's own units."""
         *earlier, kernel, bias = weights
         model.set_weights([*earlier, kernel * self.scale, bias * self.scale + self.mean])
         if self.kind == "log":

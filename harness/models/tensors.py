@@ -1,4 +1,4 @@
-"""A split as the compiled programs read it: folded, and on the device."""
+"""A split's rows as tensors on the device, in the layout that the compiled loops read."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 from keras import ops
 
-from harness.models.folding import Folding
+from harness.models.feature_groups import FeatureGroups
 from harness.models.loop import NO_ROW
 from harness.models.stacked import Arrays
 from harness.splitting.dataset import Split
@@ -19,19 +19,21 @@ ROW_MULTIPLE = 64
 
 @dataclass(frozen=True)
 class SplitTensors:
-    folding: Folding
+    """The training and validation tables by feature group, and their lengths before padding."""
+
+    features: FeatureGroups
     train: Arrays
     validation: Arrays
     train_rows: int
     validation_rows: int
 
     @classmethod
-    def of(cls, split: Split, targets: np.ndarray, fold: bool) -> "SplitTensors":
+    def of(cls, split: Split, targets: np.ndarray, use_binary: bool) -> "SplitTensors":
         x_train, x_val = as_matrix(split.x_train), as_matrix(split.x_val)
-        folding = Folding.find(x_train, x_val, fold=fold)
-        train = folding.encode(x_train) | {"targets": as_matrix(targets)}
+        features = FeatureGroups.find(x_train, x_val, use_binary=use_binary)
+        train = features.encode(x_train) | {"targets": as_matrix(targets)}
         return cls(
-            folding, _padded(train), _padded(folding.encode(x_val)), len(x_train), len(x_val)
+            features, _padded(train), _padded(features.encode(x_val)), len(x_train), len(x_val)
         )
 
 
@@ -40,7 +42,7 @@ def to_tensors(arrays: Any) -> Any:
 
 
 def in_batches(orders: np.ndarray, batch_size: int) -> Any:
-    """Row numbers with their last axis cut into batches, and the last batch filled up."""
+    """Cut the last axis of an array of row numbers into batches, padding the last with `NO_ROW`."""
     *outer, rows = orders.shape
     filled = np.full((*outer, rows + -rows % batch_size), NO_ROW, dtype="int32")
     filled[..., :rows] = orders

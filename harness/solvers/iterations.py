@@ -1,4 +1,4 @@
-"""Our own solvers, each an iterator of ever better weights that ends when it has converged."""
+"""Gradient descent and Newton's method, as iterators that yield weights until they converge."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ MAX_NEWTON_STEPS = 100
 def gradient_descent(
     problem: Problem, step_size: float, metric: np.ndarray | None = None, tolerance: float = 0.0
 ) -> Iterator[np.ndarray]:
-    """From zeros, in fixed steps. `metric` changes the coordinates in which they are steepest."""
+    """Descend from zeros with a fixed step size. `metric` is a preconditioning matrix."""
     w = np.zeros(problem.x.shape[1])
     while True:
         gradient = problem.loss_and_gradient(w)[1]
@@ -60,7 +60,10 @@ def newton(
 
 
 def pseudo_inverse(matrix: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The inverse on the directions that the matrix spans, and whether those are all."""
+    """The pseudo-inverse of a symmetric matrix, and whether the matrix has full rank.
+
+    It is scaled to a unit diagonal first, so that a feature's units do not decide the rank.
+    """
     diagonal = np.diag(matrix)
     scale = 1 / np.sqrt(np.where(diagonal > 1e-300, diagonal, 1))
     values, vectors = np.linalg.eigh(matrix * scale * scale[:, None])

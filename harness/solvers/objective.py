@@ -15,12 +15,14 @@ BLOCK_BYTES = 2**19
 
 @dataclass(frozen=True)
 class Problem:
+    """The features and labels of a logistic regression, with its mean loss and derivatives."""
+
     x: np.ndarray
     y: np.ndarray  # -1 and +1
 
     @classmethod
     def of(cls, x: ArrayLike, y: ArrayLike) -> "Problem":
-        """`y` is flat or a column, and holds -1 and +1, or 0 and 1."""
+        """Check and convert the data. `y` is flat or a column of -1 and +1, or of 0 and 1."""
         x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float).ravel()
         if x.ndim != 2 or len(x) != len(y) or not x.size:
             raise InputError(f"X must have a row per label, not {x.shape} for {len(y)} labels")
@@ -49,6 +51,7 @@ class Problem:
         return hessian / len(self.y)
 
     def every(self, stride: int) -> "Problem":
+        """The problem on every `stride`-th row."""
         return Problem(np.ascontiguousarray(self.x[::stride]), self.y[::stride].copy())
 
     def _blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -58,7 +61,7 @@ class Problem:
 
 
 def logistic_objective(w: ArrayLike, X: ArrayLike, y: ArrayLike) -> float:
-    """mean log(1 + exp(-m))
+    """The mean logistic loss: mean log(1 + exp(-m)), where m = y * (X @ w).
 
     >>> logistic_objective([0, 0], [[1, 2], [3, 4]], [1, -1])  # log 2
     0.6931471805599453
@@ -67,12 +70,12 @@ def logistic_objective(w: ArrayLike, X: ArrayLike, y: ArrayLike) -> float:
 
 
 def logistic_gradient(w: ArrayLike, X: ArrayLike, y: ArrayLike) -> np.ndarray:
-    """-mean y x / (1 + exp(m)), in the shape of `w`."""
+    """The gradient of the loss, in the shape of `w`: -mean y x / (1 + exp(m))."""
     return Problem.of(X, y).loss_and_gradient(_weights(w, X))[1].reshape(np.shape(w))
 
 
 def logistic_hessian(w: ArrayLike, X: ArrayLike, y: ArrayLike) -> np.ndarray:
-    """mean exp(m) / (1 + exp(m))² x xᵀ"""
+    """The Hessian of the loss: mean exp(m) / (1 + exp(m))² x xᵀ."""
     return Problem.of(X, y).hessian(_weights(w, X))
 
 

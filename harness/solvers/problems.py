@@ -1,4 +1,4 @@
-"""Problems to race on: simulated ones of any size, and a user's table."""
+"""Data for comparing solvers: simulated at any size, or read from a user's table."""
 
 from typing import Any
 
@@ -18,10 +18,11 @@ MAX_CATEGORIES = 100
 def simulated(
     rows: int = 10_000, features: int | None = None, scaling: str = "good", seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """By default [1, a coin, a whole number in 18..77] with the weights [-9, 3.5, 0.2].
+    """Simulate features and labels of -1 and +1 from a logistic model.
 
-    With `features`, a 1 and then normal columns. Scaled badly, those are also correlated, and
-    their sizes run from 0.01 to 100.
+    By default the columns are 1, a random bit and an integer in 18..77, with the weights
+    [-9, 3.5, 0.2]. With `features`, they are 1 and then normal columns. With `scaling` "bad", those
+    are also correlated, and their scales run from 0.01 to 100.
     """
     require_whole("rows", rows)
     require_whole("features", features or 2, minimum=2)
@@ -44,7 +45,10 @@ def simulated(
 
 
 def from_table(source: Any, target: str | None, **reading: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A 1, the numeric columns as they are, and the others coded 1-of-(C-1)."""
+    """Read features and labels from a table whose `target` column has two classes.
+
+    The features are a column of ones, the numeric columns, and the others coded 1-of-(C-1).
+    """
     if target is None:
         raise InputError("name the table's label column with --set target=COLUMN")
     table = read_table(source, **reading)

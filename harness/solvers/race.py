@@ -1,4 +1,4 @@
-"""Every solver as a series of checkpoints, each with the time that it took to get there."""
+"""Time a solver, recording its weights at a series of iteration counts."""
 
 import math
 import time
@@ -22,6 +22,8 @@ SOLVERS = ("gradient-descent", "newton", *SCIPY, *(f"sklearn-{name}" for name in
 
 
 class Checkpoint(NamedTuple):
+    """A solver's weights `w` after so many iterations and seconds."""
+
     iterations: int
     seconds: float
     w: np.ndarray
@@ -30,7 +32,10 @@ class Checkpoint(NamedTuple):
 def checkpoints(
     problem: Problem, solver: str, step_size: float | None, max_seconds: float
 ) -> Iterator[Checkpoint]:
-    """The clock runs only inside the solver, and so not while a checkpoint is scored."""
+    """Run a solver, and yield its state at each of `CHECKPOINTS` until it ends or time is up.
+
+    The clock runs only inside the solver, so the time taken to score a checkpoint does not count.
+    """
     if solver not in SOLVERS:
         raise ValueError(unknown("solver", solver, SOLVERS))
     if solver == "newton":
@@ -51,7 +56,7 @@ def _timed(steps: Iterator[np.ndarray]) -> Iterator[Checkpoint]:
 
 
 def _thinned(every: Iterator[Checkpoint], max_seconds: float) -> Iterator[Checkpoint]:
-    """Those at `CHECKPOINTS`, and the last."""
+    """Keep the checkpoints whose iteration count is in `CHECKPOINTS`, and the last one."""
     wanted, unreported = set(CHECKPOINTS), None
     for point in every:
         unreported = None if point.iterations in wanted else point
@@ -77,6 +82,7 @@ def _scipy(problem: Problem, method: str, max_seconds: float) -> Iterator[Checkp
 
 
 def sklearn_checkpoint(problem: Problem, solver: str, iterations: int) -> Checkpoint:
+    """Fit a scikit-learn solver from scratch for at most `iterations`, and time it."""
     # liblinear cannot drop its penalty, but this one is far below rounding.
     strength = 1e15 if solver == "liblinear" else math.inf
     model = LogisticRegression(
@@ -89,7 +95,7 @@ def sklearn_checkpoint(problem: Problem, solver: str, iterations: int) -> Checkp
 
 
 def _sklearn(problem: Problem, solver: str, max_seconds: float) -> Iterator[Checkpoint]:
-    """These cannot be paused, so each checkpoint is a fresh fit that stops there."""
+    """Yield a fresh fit for each checkpoint, since scikit-learn's solvers cannot be paused."""
     for iterations in CHECKPOINTS:
         yield (point := sklearn_checkpoint(problem, solver, iterations))
         if point.iterations < iterations or point.seconds > max_seconds:

@@ -1,4 +1,4 @@
-"""Solvers that run to their end, and say truthfully where that was."""
+"""Run a solver to its end, and check whether it reached the optimum."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -47,7 +47,7 @@ def run_newton_raphson(X: ArrayLike, y: ArrayLike, max_iterations: int = 50) -> 
 
 
 def run_newton(X: ArrayLike, y: ArrayLike) -> OptimizeResult:
-    """Our own Newton solver, the quickest on many rows. The result's `x` holds the weights."""
+    """Newton's method, the quickest solver on many rows. The result's `x` holds the weights."""
     problem = _finite_problem(X, y)
     return _result(problem, *_last(problem, newton(problem)))
 
@@ -55,6 +55,7 @@ def run_newton(X: ArrayLike, y: ArrayLike) -> OptimizeResult:
 def scipy_minimum(
     problem: Problem, method: str, max_iterations: int, callback: Callable[..., None] | None = None
 ) -> OptimizeResult:
+    """Minimise the loss from zeros with a SciPy method, at very tight tolerances."""
     extras: dict[str, Any] = {"options": {"maxiter": max_iterations, "ftol": 0, "gtol": 1e-12}}
     if method == "Newton-CG":
         extras = {"hess": problem.hessian, "options": {"maxiter": max_iterations, "xtol": 1e-12}}
@@ -91,7 +92,7 @@ def _result(problem: Problem, w: np.ndarray, iterations: int) -> OptimizeResult:
 
 
 def _status(problem: Problem, w: np.ndarray) -> str:
-    """Judged from the problem, and never from the solver's own word."""
+    """The key of `MESSAGES` for these weights. A solver's own success flag can be wrong."""
     gram = problem.x.T @ problem.x / len(problem.y)
     whiten, is_regular = pseudo_inverse(gram)
     if not is_regular:

@@ -1,4 +1,4 @@
-"""A column of text as it stands in a file, and the marks for a missing value."""
+"""Compact storage for a column of unparsed text, and the spellings of a missing value."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, cached_property
@@ -18,7 +18,7 @@ WORDS = ("none", "nil", "missing", "unknown", ".", "#div/0!", "#value!", "#num!"
 LONGEST_MARK = max(map(len, MISSING + NAMES + WORDS))
 SAMPLE = 200
 EMPTY, NO = pa.scalar(""), pa.scalar(False)
-# It ends each cell. No UTF-8 text holds this byte.
+# The byte that ends each stored cell. No UTF-8 text holds it.
 END = b"\xff"
 # Cells are worked on in pieces of about this many bytes, so that temporary copies stay small.
 PIECE = 2**19
@@ -44,7 +44,7 @@ class Cells:
         return self._count
 
     def pieces(self, trim: bool = True) -> Iterator[tuple[slice, pa.Array]]:
-        """Each stretch of positions, with its cells. An empty cell is null."""
+        """Yield the column in chunks, as (positions, cells). An empty cell is null."""
         start = position = 0
         while start < len(self.data):
             stop = self.data.find(END, start + PIECE) + 1 or len(self.data)
@@ -75,6 +75,7 @@ class Cells:
         return piece[position - positions.start].as_py() or ""
 
     def describe(self, position: int) -> str:
+        """The cell's row number and text, for an error message."""
         return f"row {self.row_number(position)}: {self.at(position)!r:.60}"
 
     def marks(self) -> tuple[str, ...]:
@@ -94,7 +95,7 @@ class Cells:
 
 
 def terminated(text: pa.Array) -> tuple[memoryview, np.ndarray]:
-    """The cells in one run of bytes, each followed by `END`, and where each starts and ends."""
+    """Join the cells into bytes, each followed by `END`. Also returns the cells' offsets."""
     empty, end = (pa.scalar(each, pa.large_binary()) for each in (b"", END))
     cells = pc.binary_join_element_wise(text.cast(pa.large_binary()).fill_null(empty), empty, end)
     _, offsets, data = cells.buffers()
@@ -109,11 +110,13 @@ def as_arrow(column: pd.Series) -> pa.Array:
 
 
 def without_marks(text: pa.Array, marks: tuple[str, ...] = MISSING + NAMES + WORDS) -> pa.Array:
+    """Replace each mark for a missing value with null."""
     is_mark = pc.is_in(_as_mark(text), _array_of(marks))
     return pc.if_else(is_mark, pa.scalar(None, text.type), text) if is_mark.true_count else text
 
 
 def marks_among(text: pa.Array) -> tuple[str, ...]:
+    """The marks for a missing value that occur in these cells."""
     marks = _array_of(MISSING + NAMES)
     return tuple(marks.filter(pc.is_in(marks, _as_mark(text).cast(pa.string()))).to_pylist())
 
@@ -127,9 +130,10 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 def require_agreement(
     cells: Cells, expected: str, shown: Mapping[str, int], unclear: int, option: str
 ) -> None:
-    """Refuse to read the `unclear` cell as training would, if its column is written otherwise.
+    """Raise if an ambiguous cell's column uses another convention than the training rows did.
 
-    `shown` has the position of a cell that proves each convention in the column.
+    A convention is a decimal mark or a date order. `expected` is that of training, `shown` has the
+    position of a cell that proves each one found here, and `unclear` is the ambiguous cell's.
     """
     for other, position in shown.items():
         if other != expected and expected not in shown:
@@ -152,7 +156,7 @@ def _split(data: bytes | bytearray) -> pa.Array:
 
 
 def _spread(size: int) -> np.ndarray:
-    """Places from 0 to `size`. Steps of the golden ratio fall in with no period in the rows."""
+    """Sample positions below `size`. Golden-ratio steps avoid matching any period in the rows."""
     return (np.arange(SAMPLE) * 0.6180339887 % 1 * size).astype(int)
 
 

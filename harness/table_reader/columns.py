@@ -1,4 +1,4 @@
-"""Finding columns by name, and holding them to a type."""
+"""Find columns by name, and convert them to numbers, dates or labels."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,17 +20,19 @@ Names = str | Sequence[str] | None
 
 
 def name_key(name: object) -> str:
-    """Names that differ only in letter case or spacing are the same name."""
+    """Normalise a column name, so that names match whatever their letter case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
 
 
 def check_names(names: Sequence[str]) -> None:
+    """Raise InputError if two columns have the same name."""
     repeated = pd.Index(names).duplicated()
     if repeated.any():
         raise InputError(f"two columns are named {names[repeated.argmax()]!r}; rename one")
 
 
 def find_column(name: object, columns: Iterable[object]) -> str:
+    """The column with exactly this name, or else the only one with the same `name_key`."""
     names = list(map(str, columns))
     if str(name) in names:
         return str(name)
@@ -43,6 +45,7 @@ def find_column(name: object, columns: Iterable[object]) -> str:
 
 
 def split_names(names: Names) -> list[str]:
+    """Split comma-separated names into a flat list."""
     return [part.strip() for name in _each(names) for part in name.split(",") if part.strip()]
 
 
@@ -74,7 +77,7 @@ def select_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
 
 
 def kind_of(column: pd.Series) -> str:
-    """One of "number", "date", "category" and "text"."""
+    """Classify a column as "number", "date", "category" or "text"."""
     if column.dtype.kind in "iuf":
         return "number"
     if column.dtype.kind == "M":
@@ -87,7 +90,7 @@ def kind_of(column: pd.Series) -> str:
 
 
 def as_numbers(column: pd.Series) -> pd.Series:
-    """Infinity counts as missing."""
+    """Convert to floats, with infinity as missing. Raises InputError for any other text."""
     if column.dtype == "float64" and not np.isinf(column.to_numpy()).any():
         return column
     numbers = pd.to_numeric(column, errors="coerce").astype("float64")
@@ -97,7 +100,7 @@ def as_numbers(column: pd.Series) -> pd.Series:
 
 
 def as_dates(column: pd.Series) -> pd.Series:
-    """Dates with no time zone, which show the hour of the clock where they were taken."""
+    """Convert to dates with no time zone, keeping each one's local time."""
     if column.dtype.kind == "M":
         return column.dt.tz_localize(None)
     text = Cells.of(column)
@@ -108,7 +111,7 @@ def as_dates(column: pd.Series) -> pd.Series:
 
 
 def as_labels(column: pd.Series) -> pd.Series:
-    """Text in which "Rock" is "rock ", and 2.0 is "2" and "02". A missing value is empty."""
+    """Normalise labels: "Rock " becomes "rock", 2.0 and "02" become "2", and missing is empty."""
     codes, distinct = pd.factorize(column)
     text = pd.Series(distinct.astype(object), dtype=object).map(name_key).astype("str")
     text = text.str.replace(r"^0*(\d+?)(\.0+)?$", r"\1", regex=True)

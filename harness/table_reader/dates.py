@@ -1,4 +1,4 @@
-"""Text and spreadsheet serial numbers as the dates that they spell."""
+"""Parse dates from text and from spreadsheet serial numbers."""
 
 import re
 import warnings
@@ -47,7 +47,10 @@ def count_dates(text: pa.Array) -> int:
 def read_dates(
     cells: Cells, given: str | None, trained: ColumnFormat
 ) -> tuple[pd.Series, ColumnFormat]:
-    """The dates, and their format. `given` is the order that the user named."""
+    """Parse a column of dates, and return them with the format that was found.
+
+    `given` is the order that the user named, and `trained` the format that training saved.
+    """
     patterns, dates = list(trained.patterns), np.empty(len(cells), DTYPE)
     shown: dict[str, int] = {}
     is_unclear, offsets = np.zeros(len(cells), bool), False
@@ -96,6 +99,7 @@ def are_serials(name: str, numbers: np.ndarray) -> bool:
 
 
 def from_serials(days: np.ndarray) -> np.ndarray:
+    """Convert a spreadsheet's day counts to dates."""
     return (SERIAL_ORIGIN + pd.to_timedelta((days * 86_400).round(), "s")).to_numpy(DTYPE)
 
 
@@ -129,7 +133,7 @@ def _readings(
 
 
 def _guess_patterns(cell: str) -> list[str]:
-    """Where the day and the month could change places, the patterns for both orders."""
+    """Guess a cell's `strptime` patterns: both orders, if day and month could change places."""
     if re.match(r"\d{4}-\d\d-\d\d", cell):
         return [ISO]
     date, clock = cell, ""

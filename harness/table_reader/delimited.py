@@ -44,6 +44,7 @@ DAMAGED = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.Tar
 
 
 def text_grid(path: Path, encoding: str | None, selection: Selection) -> Grid:
+    """Read the selected columns of a delimited text file, leaving their cells unparsed."""
     with _opened(path, encoding) as file:
         head = _head(file)
         delimiter = find_delimiter(head, selection.expected)
@@ -225,7 +226,7 @@ def _head(file: TextIO) -> str:
 
 
 def _measure(texts: Iterable[str], delimiter: str, width: int) -> tuple[int, int]:
-    """The bytes in the text, and in its longest row. Refuses too large a table, keeping none."""
+    """Count the bytes in the text and in its longest row. Raises if the table is too large."""
     size = lines = delimiters = quotes = longest = row_start = 0
     check_shape(0, width)
     for text in texts:
@@ -247,7 +248,7 @@ def _measure(texts: Iterable[str], delimiter: str, width: int) -> tuple[int, int
 
 
 def _fitted(header: Sequence[str], body: Sequence[Sequence[str]]) -> list[str]:
-    """The header at the width of the rows, where only a trailing delimiter sets them apart."""
+    """Pad or trim the header to the rows' width, if they differ only by trailing delimiters."""
     widths = Counter(len(row) for row in body if any(row))
     width = max(widths, key=widths.__getitem__, default=len(header))
     if any(header[width:]) or any(any(row[len(header) :]) for row in body):

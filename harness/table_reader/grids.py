@@ -1,4 +1,4 @@
-"""A table's cells as its source holds them, under their column names, and the limits on size."""
+"""Read a DataFrame, Parquet file or Excel sheet into a `Grid`, within the limits on size."""
 
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -37,7 +37,7 @@ class Selection:
 
 @dataclass
 class Grid:
-    """Columns of text are `Cells`. Those that their source gave a type are Series.
+    """A table before parsing. A column of text is `Cells`, and one that has a type is a Series.
 
     `last_row` is the last row's text, in columns that were left out too.
     `compact` asks for the smallest types that lose nothing. `formats` came with a DataFrame.
@@ -178,6 +178,6 @@ def _texts(row: Iterable[object]) -> list[str]:
 
 
 def _whole(cell: Any) -> Any:
-    """A spreadsheet holds 2 as 2.0."""
+    """Convert a whole float to an int, since a spreadsheet stores 2 as 2.0."""
     is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
     return int(cell) if is_whole else cell

@@ -78,7 +78,7 @@ def count_names(row: Sequence[str], expected: Collection[str]) -> int:
 
 
 def _why_data(first: Sequence[str], body: Rows) -> str | None:
-    """Why the first row is data like the rows below it, if it is."""
+    """The reason to take the first row for data and not a header, or None."""
     values, is_number = _numbers(first)
     filled = [n for n, cell in enumerate(first) if cell]
     if is_number[filled].all():

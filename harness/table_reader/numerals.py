@@ -1,4 +1,4 @@
-"""Text as the numbers that it spells."""
+"""Parse numbers from text, with decimal and thousands marks, currency signs and units."""
 
 import re
 from collections import Counter
@@ -42,9 +42,10 @@ NUMBER = {mark: _grammar(mark) for mark in OTHER_MARK}
 
 
 def scan(text: pa.Array, unit: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's number and shape. In a cell that fits both marks, the mark is taken as decimal.
+    """Parse each cell, and return its number and its shape: the `HAS` and `FITS` bits that apply.
 
-    A missing cell is NaN and fits both. A word is NaN and fits neither.
+    If a cell's mark could be decimal or thousands, it is taken as decimal. A missing cell is NaN
+    and fits both marks. A word is NaN and fits neither.
     """
     if (values := _plain_numbers(text)) is not None:
         shapes = np.full(len(text), FITS_BOTH, "int8")
@@ -72,9 +73,9 @@ def words_among(text: pa.Array) -> np.ndarray:
     return scan(text)[1] == WORD if _plain_numbers(text) is None else np.zeros(len(text), bool)
 
 
-def read_numbers(text: pa.Array, decimal: str, unit: str | None = None) -> np.ndarray:
+def read_numbers(text: pa.Array, decimal: str) -> np.ndarray:
     """Each cell's number, or NaN. `decimal` settles a cell such as 1.234."""
-    values, shapes = scan(text, unit)
+    values, shapes = scan(text)
     return _settled(values.copy(), shapes, decimal)
 
 
@@ -88,7 +89,7 @@ def unit_of(sample: pa.Array) -> str | None:
 
 
 class Numerals:
-    """A column that spells numbers, read but for the cells whose mark could be either."""
+    """A column of numbers, parsed except for ambiguous cells such as 1,234. See `read`."""
 
     def __init__(self, cells: Cells, unit: str | None = None) -> None:
         self.cells, self.unit = cells, unit
@@ -120,6 +121,7 @@ class Numerals:
         return any(sign.encode() in self.cells.data for sign in CURRENCY.strip("[]"))
 
     def first(self, shape: int) -> int:
+        """The position of the first cell with this shape."""
         return int((self.shapes == shape).argmax())
 
     def own_mark(self, given: str | None, trained: ColumnFormat | None) -> str | None:
@@ -147,6 +149,7 @@ class Numerals:
         return _settled(self.values, self.shapes, decimal or ".")
 
     def groups_digits(self, decimal: str) -> bool:
+        """Whether any cell has a thousands mark, given this decimal mark."""
         bits = FITS[decimal] | HAS[OTHER_MARK[decimal]]
         return any(shape & bits == bits for shape in self.counts)
 
@@ -166,6 +169,7 @@ def _plain_numbers(text: pa.Array) -> np.ndarray | None:
 
 
 def _settled(values: np.ndarray, shapes: np.ndarray, decimal: str) -> np.ndarray:
+    """Correct, in place, the ambiguous cells whose mark turns out to be a thousands mark."""
     thousands = shapes == FITS_BOTH | HAS[OTHER_MARK[decimal]]
     values[thousands] = (values[thousands] * 1000).round(2)  # a percentage keeps two decimals
     return values
@@ -176,6 +180,7 @@ def _holds(text: pa.Array, mark: str) -> np.ndarray:
 
 
 def _undecorated(text: pa.Array, unit: str | None) -> pa.Array:
+    """Strip units, currency signs and spaces, and write (5) and 5- as -5."""
     if unit:
         text = pc.replace_substring_regex(text, rf"\s*\Q{unit}\E$", "")
     if not matches(text, f"{DECORATION}|[(\u2212\uff0b-\uff19]|-$").any():

@@ -1,4 +1,4 @@
-"""From a grid's cells to numbers, dates and text.
+"""Parse a grid's cells into numbers, dates and text.
 
 A column with a known format is read by it. For any other, the format is decided from its cells.
 """
@@ -18,7 +18,7 @@ from harness.table_reader.cells import NAMES, Cells, matches
 from harness.table_reader.dates import SERIAL, are_serials, count_dates, from_serials, read_dates
 from harness.table_reader.formats import ColumnFormat, Formats, attach_formats, format_of
 from harness.table_reader.grids import Grid
-from harness.table_reader.margins import SUMMARY, refuse_notes, refuse_totals
+from harness.table_reader.non_data_rows import SUMMARY, refuse_notes, refuse_totals
 from harness.table_reader.numerals import WORD, Numerals, unit_of, words_among
 
 # With this share of dates, or of numbers in a target, the other cells are taken for mistakes.
@@ -33,10 +33,11 @@ MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArra
 
 @dataclass(frozen=True)
 class Rules:
-    """What is known before the cells are seen.
+    """The formats and options that are known before any cell is parsed.
 
     `decimal` and `dates` are the user's options. In the `target`, any text can name a class.
-    Unless it `is_training`, the table may be any few rows, so only a row that says so is totals.
+    Unless `is_training`, a last row counts as totals only if it is labelled so, since the table
+    may be a few rows that add up by chance.
     """
 
     formats: Formats
@@ -66,10 +67,10 @@ class _Parser:
     def table(self) -> pd.DataFrame:
         names = list(self.grid.columns)
         for name in names:
-            with _naming(name):
+            with _errors_naming(name):
                 self._read(name, self.grid.columns.pop(name))
         for name, (numerals, is_mixed) in self.waiting.items():
-            with _naming(name):
+            with _errors_naming(name):
                 self._keep_numbers(name, numerals, self._file_mark(name, numerals), is_mixed)
         if mark := self._file_mark():
             for name, each in self.formats.items():
@@ -90,7 +91,7 @@ class _Parser:
                 return
             is_number = not known or known.kind in ("number", "mixed")
             mark = (known and (self.rules.decimal or known.decimal)) or "."
-            text, has_floats = _spelt(column, mark if is_number else ".")
+            text, has_floats = _as_text(column, mark if is_number else ".")
             column = Cells.of(text, self.grid.row_number)
         known = known or self._decide(name, column)
         if known.kind == "date":
@@ -147,7 +148,7 @@ class _Parser:
     def _read_numbers(
         self, name: str, numerals: Numerals, known: ColumnFormat, typed_mark: str | bool
     ) -> None:
-        """`typed_mark` is the mark that was used to spell the cells that came as floats."""
+        """Read a numeric or mixed column. `typed_mark` is the decimal mark `_as_text` wrote."""
         is_mixed, words = known.kind == "mixed", numerals.counts[WORD]
         if words and name in self.rules.formats and not is_mixed:
             numerals.refuse_words(name)
@@ -193,7 +194,7 @@ class _Parser:
             # Training never met this mark in a number. The delimiter is the same for every row.
             usual = USUAL_MARK.get(delimiter or "")
             return (usual or shown) if shown in (None, usual) or not usual else None
-        # Unless semicolons hint at decimal commas, 1.234 is what it seems.
+        # Unless semicolons hint at decimal commas, the point in 1.234 is decimal.
         is_plain = delimiter != ";" and not (numerals and "," in numerals.unclear)
         return shown or ("." if is_plain else None)
 
@@ -223,7 +224,7 @@ class _Parser:
 
 
 @contextlib.contextmanager
-def _naming(column: str) -> Iterator[None]:
+def _errors_naming(column: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -231,7 +232,7 @@ def _naming(column: str) -> Iterator[None]:
 
 
 def _nearly_all(count: int, total: int) -> bool:
-    """In a short column, one stray value is still a mistake."""
+    """Whether `count` is nearly all of `total`. In a short column, all but one is enough."""
     return bool(count >= NEARLY_ALL * total or count == total - 1 >= FEWEST_EXAMPLES)
 
 
@@ -250,7 +251,7 @@ def _with_numpy_type(column: pd.Series) -> pd.Series:
     return column
 
 
-def _spelt(column: pd.Series, decimal: str) -> tuple[pd.Series, bool]:
+def _as_text(column: pd.Series, decimal: str) -> tuple[pd.Series, bool]:
     """The values as a file would hold them, and whether any was a number with a fraction."""
     if pd.api.types.infer_dtype(column) == "string":
         return column, False

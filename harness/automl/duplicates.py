@@ -1,4 +1,4 @@
-"""Telling copies of a row, which would leak across a split, from rows that are alike by nature."""
+"""Find duplicate rows, which would leak across a split, and tell them from chance repeats."""
 
 import math
 from collections.abc import Mapping
@@ -8,23 +8,23 @@ import pandas as pd
 
 from harness.table_reader.columns import as_labels
 
-# Among rows that are mostly distinct, equal ones are copies.
+# Among rows that are mostly distinct, equal ones are duplicates.
 MOSTLY_DISTINCT = 0.7
 # With fewer distinct rows than this, groups of equal ones could not fill the folds.
 FEWEST_GROUPS = 10
 # If shuffling each column makes this many times more distinct rows, the repeats are no accident.
 EXCESS = 1.1
-# A category with more rows than this for each value is a real one, and does not name a record.
-ROWS_PER_NAME = 5
+# With more rows than this for each value, a column is a category and not an identifier.
+ROWS_PER_ID = 5
 
 
 def row_codes(x: pd.DataFrame, kinds: Mapping[str, str]) -> np.ndarray:
-    """The same number, from 0 up, for rows that a model could not tell apart."""
+    """Number the rows from 0, giving equal numbers to rows with equal features."""
     return _combined([_column_codes(x[name], kind) for name, kind in kinds.items()])
 
 
-def group_copies(x: pd.DataFrame, y: np.ndarray, kinds: Mapping[str, str]) -> np.ndarray | None:
-    """A group for each row, which it shares with its copies. None if the table has no copies.
+def group_duplicates(x: pd.DataFrame, y: np.ndarray, kinds: Mapping[str, str]) -> np.ndarray | None:
+    """Give each row a group number that it shares with its duplicates. None if there are none.
 
     Where few rows are possible, as with two columns of categories, equal rows are separate
     observations. Keeping them together would test a model only on rows that it never saw.
@@ -42,19 +42,19 @@ def group_copies(x: pd.DataFrame, y: np.ndarray, kinds: Mapping[str, str]) -> np
         has_room = shuffled.max() + 1 > EXCESS * distinct or _has_fractions(x, kinds, distinct)
         if has_room and not _are_related_categories(columns, list(kinds.values()), rows):
             return rows
-    return _copies_among_alike(rows, targets)
+    return _duplicates_by_target(rows, targets)
 
 
 def _are_related_categories(columns: list[np.ndarray], kinds: list[str], rows: np.ndarray) -> bool:
-    """Whether few rows are possible because the columns follow each other, as town and region."""
+    """Whether rows repeat because the columns depend on each other, as town and region do."""
     counts, levels = np.bincount(rows), [codes.max() + 1 for codes in columns]
     are_categories = all(k == "category" or n <= 2 for k, n in zip(kinds, levels, strict=True))
     is_stacked = math.gcd(*counts.tolist()) > 1 and max(levels) < len(counts)
-    return are_categories and counts.mean() > ROWS_PER_NAME and not is_stacked
+    return are_categories and counts.mean() > ROWS_PER_ID and not is_stacked
 
 
-def _copies_among_alike(rows: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
-    """Where equal features are natural, copies still show in the targets."""
+def _duplicates_by_target(rows: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
+    """Group duplicates by features and target, for a table whose features repeat by chance."""
     records = _combined([rows, targets])
     counts = np.bincount(records)
     if len(counts) < FEWEST_GROUPS or len(counts) == len(records):
@@ -81,7 +81,7 @@ def _share_targets(rows: np.ndarray, targets: np.ndarray, generator: np.random.G
 
 
 def _has_fractions(x: pd.DataFrame, kinds: Mapping[str, str], distinct: int) -> bool:
-    """Whether a measurement alone tells nearly all distinct rows apart."""
+    """Whether one column of non-integer numbers tells most distinct rows apart."""
     columns = (x[name].dropna() for name, kind in kinds.items() if kind == "number")
     return any((c % 1 != 0).any() and c.nunique() > MOSTLY_DISTINCT * distinct for c in columns)
 

@@ -18,12 +18,12 @@ TIME_NAME = re.compile(
 YEARS = (1500, 2200)
 NEARLY_ALL = 0.98
 MIN_ROWS = 20
-# A class that one column's thresholds get this right is better than any real predictor's.
+# One column that correlates this strongly with the target is more likely a leak than a feature.
 LEAK_STRENGTH = 0.97
 
 
-def useless(column: pd.Series, kind: str, is_wanted: bool = False) -> str | None:
-    """Why the column can teach nothing, if that is so. One that the user named is never an id."""
+def reason_to_drop(column: pd.Series, kind: str, is_wanted: bool = False) -> str | None:
+    """Why a column should be left out, or None. One that the user named never counts as an id."""
     if column.nunique(dropna=False) < 2:
         return "constant"
     present = column.dropna()
@@ -39,8 +39,8 @@ def useless(column: pd.Series, kind: str, is_wanted: bool = False) -> str | None
     return "looks like an id" if is_id else None
 
 
-def leaks(column: pd.Series, kind: str, y: np.ndarray, classifier: bool) -> bool:
-    """Whether the column alone all but gives the target."""
+def leaks_target(column: pd.Series, kind: str, y: np.ndarray, classifier: bool) -> bool:
+    """Whether this column alone predicts the target almost perfectly."""
     if kind == "text" or len(y) < MIN_ROWS:
         return False
     target = pd.Series(y, column.index)

@@ -1,4 +1,4 @@
-"""Refusing rows that are not data: units below the header, and totals or notes at the end."""
+"""Reject rows that are not data: units below the header, and totals or notes at the end."""
 
 import re
 from collections.abc import Mapping
