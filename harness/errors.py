@@ -1,4 +1,4 @@
-"""The ways a command can end badly, each with its exit code."""
+"""The exceptions that harness raises, each with its exit code, and helpers for their messages."""
 
 import difflib
 import signal
@@ -7,17 +7,26 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """The task, space, data or options are wrong."""
+    """The task, space, data or options are wrong. The command line exits with code 2."""
 
     exit_code = 2
 
 
 class Unsupported(InputError):
-    """An adapter cannot do what its original would. Raised in a trial, it ends the run."""
+    """An adapter was given something that its library supports and harness does not.
+
+    Raised in a trial, it ends the whole run.
+    """
 
 
 class RunFailed(RuntimeError):
-    """No trial completed, the run could not go on, or it ended without its model."""
+    """No trial completed, the run could not continue, or it ended without its model.
+
+    The command line exits with code 1.
+
+    Attributes:
+        run: The `Run`, if it has results to show, and otherwise None.
+    """
 
     exit_code = 1
 
@@ -31,7 +40,13 @@ class Unreachable(RunFailed):
 
 
 class Interrupted(KeyboardInterrupt):
-    """A signal stopped the run, and its results so far are saved."""
+    """A signal stopped the run. Its results so far are saved, and it can be resumed.
+
+    Attributes:
+        run: The `Run`, or None if there is no local run folder to show.
+        signal_number: The signal, such as SIGINT for Ctrl-C.
+        exit_code: 128 plus the signal's number.
+    """
 
     def __init__(self, message: str, signal_number: int | None, run: Any = None) -> None:
         super().__init__(message)
@@ -40,7 +55,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
-    """Say that `name` is not among `known`, and suggest the nearest."""
+    """Return a message that `name` is not among `known`, with the nearest match if any."""
     names = list(known)
     by_lower = {each.lower(): each for each in names}
     nearest = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
@@ -50,11 +65,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
 
 
 def require_whole(name: str, value: object, minimum: int = 1) -> None:
+    """Raise `InputError` unless `value` is an integer of at least `minimum`."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
 
 
 def one_line(error: BaseException) -> str:
-    """The exception's type and the first line of its message."""
+    """Return the exception's type and the first line of its message."""
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__

@@ -1,4 +1,4 @@
-"""The versions of what decides a result, and where two machines differ in them."""
+"""Finds the versions of the libraries that affect results, and compares two machines' versions."""
 
 import contextlib
 import functools
@@ -15,6 +15,7 @@ LIBRARIES = (
 
 @functools.cache
 def installed_versions() -> Mapping[str, str]:
+    """Return the version of Python and of each of `LIBRARIES` that is installed."""
     versions = {"python": platform.python_version()}
     for library in LIBRARIES:
         with contextlib.suppress(PackageNotFoundError):
@@ -23,7 +24,10 @@ def installed_versions() -> Mapping[str, str]:
 
 
 def mismatches(theirs: Mapping[str, str], digits: int = 3) -> list[str]:
-    """What both have, in versions that differ within their first `digits` numbers."""
+    """Describe each library whose version in `theirs` differs from the one installed here.
+
+    Only the first `digits` parts of a version count. Libraries that one side lacks are skipped.
+    """
 
     def release(text: str) -> list[str]:
         return text.partition("+")[0].split(".")[:digits]

@@ -1,4 +1,4 @@
-"""A call of `run` or `tune`, with the files that it needs, as one archive for the head."""
+"""Packs a call of `run` or `tune`, with the files that it needs, into a zip file for the head."""
 
 import json
 import os
@@ -20,7 +20,12 @@ from harness.versions import installed_versions
 
 
 class Bundle:
-    """`arguments` are those of the command's Python twin. Each path is rewritten for the head."""
+    """A call and its files. Paths in the arguments are rewritten to where the head will find them.
+
+    Args:
+        command: "run" or "tune".
+        arguments: The keyword arguments of `harness.run` or `harness.tune`.
+    """
 
     def __init__(self, command: str, arguments: dict[str, Any]) -> None:
         self.files: dict[str, Path] = {}
@@ -32,12 +37,13 @@ class Bundle:
             if isinstance(value := arguments.get(name), str | os.PathLike):
                 if name != "space" and not Path(value).expanduser().is_file():
                     raise InputError(f"{value}: no such file")
-                self._arguments[name] = self._attached(value)
+                self._arguments[name] = self._add_file(value)
         if settings := arguments.get("set"):
-            self._arguments["set"] = {name: self._setting(v) for name, v in settings.items()}
-        require_small(self.files, "Keep large data on the head, and have the loader read it there.")
+            self._arguments["set"] = {name: self._add_setting(v) for name, v in settings.items()}
+        require_small(self.files, "Keep large data on the head, and have the task read it there.")
 
     def write(self, folder: Path) -> Path:
+        """Write the zip file into `folder`, and return its path."""
         try:
             (folder / CALL).write_bytes(dumps((self._command, self._arguments)))
         except Exception as error:
@@ -54,6 +60,7 @@ class Bundle:
         return folder / "bundle.zip"
 
     def _add_task(self, task: Any, data: Any) -> None:
+        """Add the task's project and data files."""
         if not isinstance(task, Task | str | os.PathLike):
             raise InputError(f"{task!r} is not a task; decorate it with @harness.task(...)")
         if (file := task_file(task)) and not file.is_file():
@@ -80,8 +87,11 @@ class Bundle:
     def _add_folder(self, name: str, folder: Path) -> None:
         self.files |= {f"{name}/{inner}": path for inner, path in project_files(folder).items()}
 
-    def _attached(self, value: Any) -> str:
-        """Where the head finds this file. What is no file here may be a built-in name."""
+    def _add_file(self, value: Any) -> str:
+        """Add a file, and return its path on the head.
+
+        A value that names no file is returned unchanged, since it may be a built-in name.
+        """
         path = Path(value).expanduser()
         if not path.is_file():
             return os.fspath(value)
@@ -89,14 +99,15 @@ class Bundle:
         self.files[name] = path
         return f"../{name}"
 
-    def _setting(self, value: Any) -> Any:
-        """A built-in task has no project, so a table that `--set` names goes with it."""
+    def _add_setting(self, value: Any) -> Any:
+        """Add the file that a `--set` value names, unless there is a project to carry it."""
         domain = to_parameter(value).domain
         one = domain.values[0] if isinstance(domain, Choice) and domain.size == 1 else None
         names_file = isinstance(one, str | os.PathLike) and os.path.isfile(one)  # noqa: PTH113
-        return self._attached(one) if names_file and not self._project else value
+        return self._add_file(one) if names_file and not self._project else value
 
     def _in_project(self, path: Path) -> str | None:
+        """Return the path relative to the project, or None if it is outside."""
         if self._project is None or not path.is_relative_to(self._project):
             return None
         return path.relative_to(self._project).as_posix()

@@ -1,6 +1,6 @@
-"""What a Ray job runs on the head: python -m harness.cluster.head COMMAND RUN_ID OPTIONS
+"""The entry point of a Ray job on the head: python -m harness.cluster.head COMMAND RUN_ID OPTIONS
 
-Its last line of output is its outcome, for the machine that submitted it.
+COMMAND is one of the four functions below, and OPTIONS its keyword arguments as JSON.
 """
 
 import contextlib
@@ -36,10 +36,11 @@ INPUT, RUN = "input", "run"
 
 
 def start(run_id: str) -> None:
-    """Ray deletes a job's folder after it, and a resume will need these files."""
+    """Run the submitted call. The job's working directory is the unpacked bundle."""
+    # Ray deletes a job's folder when it ends, and a resume will need these files.
     shutil.copytree(Path.cwd(), RUNS / run_id / INPUT)
     try:
-        command, arguments = _enter(run_id)
+        command, arguments = _load_call(run_id)
         getattr(harness, command)(**arguments, out=RUNS / run_id / RUN, address="auto")
     finally:
         if not (RUNS / run_id / RUN).exists():
@@ -47,16 +48,20 @@ def start(run_id: str) -> None:
 
 
 def resume(run_id: str, **options: Any) -> None:
+    """Resume a run with the files and arguments that it was submitted with."""
     folder = _run_folder(run_id)
-    _, first = _enter(run_id)
-    first["table"] = first.get("data")
+    _, submitted = _load_call(run_id)
+    submitted["table"] = submitted.get("data")
     from_python = harness.Run(folder).info["request"]["from_python"]
-    harness.resume(folder, address="auto", **{name: first[name] for name in from_python} | options)
+    harness.resume(
+        folder, address="auto", **{name: submitted[name] for name in from_python} | options
+    )
 
 
 def archive(run_id: str) -> str:
-    """Returns the name of a copy of the run among Ray's logs, where this job's own output is."""
+    """Zip a run's folder into Ray's log folder, which the dashboard serves. Return its name."""
     folder = _run_folder(run_id)
+    # Ray sends this job's stdout to a file in its log folder.
     target = Path("/proc/self/fd/1").resolve().with_name(f"harness-{run_id}.zip")
     files = {
         path.relative_to(folder).as_posix(): path
@@ -74,7 +79,7 @@ def archive(run_id: str) -> str:
 
 
 def describe(run_id: str) -> list[dict[str, Any]]:
-    """Every run on this head, also those of a Ray that has since been restarted."""
+    """Return a row for every run on this head, including those from before a restart of Ray."""
     rows = []
     for journal in RUNS.glob(f"*/{RUN}/{JOURNAL}"):
         with contextlib.suppress(InputError, KeyError), reading(journal.parent) as db:
@@ -91,26 +96,27 @@ def _run_folder(run_id: str) -> Path:
     return RUNS / run_id / RUN
 
 
-def _enter(run_id: str) -> tuple[str, dict[str, Any]]:
-    """Move into the run's copy of the project, and return the call that was submitted."""
+def _load_call(run_id: str) -> tuple[str, dict[str, Any]]:
+    """Check versions, change to the run's copy of the project, and return the submitted call."""
     inputs = RUNS / run_id / INPUT
     sender = json.loads((inputs / SENDER).read_text())
-    # Pickled code is for one version of Python.
-    vital = (OURS, *(["python"] if sender["has_code"] else []))
-    if found := mismatches({name: sender["versions"][name] for name in vital}, digits=2):
-        raise InputError(f"the submitting machine has {'; '.join(found)} as the head has")
+    # Pickled code loads only in the version of Python that wrote it.
+    must_match = (OURS, *(["python"] if sender["has_code"] else []))
+    if found := mismatches({name: sender["versions"][name] for name in must_match}, digits=2):
+        raise InputError(f"versions must match the head's, but you have {'; '.join(found)}")
     if found := mismatches(sender["versions"]):
-        print(f"The submitting machine has {'; '.join(found)} as the head has.", file=sys.stderr)
+        print(f"Versions differ from the head's: you have {'; '.join(found)}.", file=sys.stderr)
     for name in (PROJECT, DATA):
         (inputs / name).mkdir(exist_ok=True)
     os.chdir(inputs / PROJECT)
     sys.path[:0] = [str(Path(entry).resolve()) for entry in sender["import_path"]]
-    # Or every worker would inherit the job's folder, data and all.
+    # Otherwise Ray would copy the whole bundle, data included, to every worker.
     os.environ.pop("RAY_JOB_CONFIG_JSON_ENV_VAR", None)
     return pickle.loads((inputs / CALL).read_bytes())
 
 
 def main(command: str, run_id: str, options: str) -> None:
+    """Run a command, print its outcome, and exit with its code."""
     collect_garbage_rarely()
     commands: dict[str, Any] = {f.__name__: f for f in (start, resume, archive, describe)}
     on_run_started.set(lambda: print_started(run_id))

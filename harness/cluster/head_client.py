@@ -59,7 +59,7 @@ class Head:
                 break
             time.sleep(POLL_SECONDS)
         if (outcome := _outcome(job, log)).code:
-            # Or a refused resume would be listed as the run's status.
+            # Otherwise a refused resume would be listed as the run's status.
             self.api.delete(job_id)
             outcome.raise_if_failed()
 

@@ -1,4 +1,4 @@
-"""The few calls of Ray's Jobs API that a submitted run needs."""
+"""Wraps the calls of Ray's Jobs API that a submitted run needs, and translates their errors."""
 
 import contextlib
 import logging
@@ -18,13 +18,15 @@ from harness.errors import InputError, RunFailed, Unreachable, one_line
 from harness.execution.runtime.environment import environment, passed_on, replaced
 from harness.execution.runtime.local_ray import require_no_private_ray
 
-# Ray's own 3 s between SIGTERM and SIGKILL would not let a run write its tables.
+# Ray's default of 3 s between SIGTERM and SIGKILL is too short for a run to write its tables.
 STOP_SECONDS = 60
 DOWNLOAD_SECONDS = 3600
 dumps = cloudpickle.dumps
 
 
 class RayJob(NamedTuple):
+    """The state of a Ray job. `labels` is its metadata."""
+
     id: str
     status: str  # pending, running, stopped, succeeded or failed
     message: str
@@ -37,7 +39,7 @@ class RayJob(NamedTuple):
 
 
 class JobsApi(contextlib.ExitStack):
-    """Connects on first use, and again after a call that found the cluster `Unreachable`."""
+    """A client that connects on first use, and again after a call that raised `Unreachable`."""
 
     def __init__(self, cluster: StrPath) -> None:
         super().__init__()
@@ -45,22 +47,22 @@ class JobsApi(contextlib.ExitStack):
         self._client: Any = None
 
     def start(self, job_id: str, command: str, archive: Path | None, **labels: str) -> None:
-        """The job runs on the head, in the archive's contents."""
+        """Submit a job to the head, with the unpacked archive as its working directory."""
         variables = {"RAY_JOB_STOP_WAIT_TIME_S": str(STOP_SECONDS), **passed_on()}
-        setting = {"env_vars": variables} | ({"working_dir": str(archive)} if archive else {})
+        runtime_env = {"env_vars": variables} | ({"working_dir": str(archive)} if archive else {})
         with self._connected() as client:
             client.submit_job(
-                entrypoint=command, submission_id=job_id, runtime_env=setting, metadata=labels
+                entrypoint=command, submission_id=job_id, runtime_env=runtime_env, metadata=labels
             )
 
     def jobs(self) -> list[RayJob]:
-        """The oldest first."""
+        """Return all submitted jobs, the oldest first."""
         with self._connected() as client:
             submitted = [each for each in client.list_jobs() if each.submission_id]
         return [_job(each) for each in sorted(submitted, key=lambda each: each.start_time or 0)]
 
     def job_and_log(self, job_id: str) -> tuple[RayJob, str]:
-        """The job, and what it had printed by then."""
+        """Return the job's state and then its log, so that an ended job's log is complete."""
         with self._connected() as client:
             return _job(client.get_job_info(job_id)), client.get_job_logs(job_id)
 
@@ -73,7 +75,7 @@ class JobsApi(contextlib.ExitStack):
             client.delete_job(job_id)
 
     def download(self, job: RayJob, name: str, target: IO[bytes]) -> None:
-        """A file that the job left among Ray's logs, which are all that the dashboard serves."""
+        """Download a file from Ray's log folder, the only one that the dashboard serves."""
         query = {"node_id": job.node_id, "filename": name, "lines": -1, "timeout": DOWNLOAD_SECONDS}
         with (
             self._connected() as client,
@@ -109,9 +111,9 @@ class JobsApi(contextlib.ExitStack):
         address = self.cluster
         if not is_dashboard(address):
             address = self.enter_context(tunnel(Path(address).expanduser()))
-            # Or a proxy would be sent the token.
+            # Otherwise the token would be sent to the user's HTTP proxy.
             self.enter_context(environment({"no_proxy": "127.0.0.1"}))
-        # This variable outranks the argument, and so must agree with it.
+        # Ray prefers this variable to the argument, so the two must agree.
         with environment({"RAY_API_SERVER_ADDRESS": address}):
             return JobSubmissionClient(address)
 

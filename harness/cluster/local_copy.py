@@ -1,4 +1,4 @@
-"""The local copy of a submitted run. It is replaced only while nothing in it is newer."""
+"""Unpacks a fetched run into a local folder, without overwriting other results."""
 
 import hashlib
 import shutil
@@ -10,10 +10,12 @@ from typing import IO
 from harness.errors import InputError
 from harness.results.journal import JOURNAL
 
+# Records which run a folder is a copy of, and its state when it was fetched.
 RECEIPT = ".fetched"
 
 
 def require_replaceable(folder: Path, run_id: str) -> None:
+    """Raise unless the folder is new, empty, or an unchanged copy of this run."""
     try:
         if not folder.exists() or not any(folder.iterdir()):
             return
@@ -27,7 +29,7 @@ def require_replaceable(folder: Path, run_id: str) -> None:
 
 
 def unpack(archive: IO[bytes], folder: Path, run_id: str) -> None:
-    """Each file is replaced in one step, and files that a user has put there stay."""
+    """Unpack a run, replacing each file atomically. Files that the user added are kept."""
     require_replaceable(folder, run_id)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".fetching-") as scratch:
@@ -40,5 +42,6 @@ def unpack(archive: IO[bytes], folder: Path, run_id: str) -> None:
 
 
 def _receipt(folder: Path, run_id: str) -> str:
+    """Return the run's id and its journal's hash, which changes if it is resumed locally."""
     with (folder / JOURNAL).open("rb") as journal:
         return f"{run_id} {hashlib.file_digest(journal, 'sha256').hexdigest()}\n"

@@ -29,9 +29,9 @@ SSH_OPTIONS = {
 
 
 def read_cluster_file(path: Path) -> dict[str, Any]:
-    """With PyYAML, so that it means what it does to `ray up`."""
+    """Read and check a `ray up` file. It is parsed with PyYAML, as `ray up` parses it."""
     if path.suffix == ".py":
-        raise InputError(f"{path} is not a cluster's file, which comes before the task")
+        raise InputError(f"{path} is not a `ray up` file; name the cluster first, then the task")
     try:
         config = yaml.safe_load(path.read_bytes())
     except OSError as error:
@@ -46,13 +46,13 @@ def read_cluster_file(path: Path) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def tunnel(path: Path) -> Iterator[str]:
-    """Yields the dashboard's address on this machine."""
+    """Open a tunnel to the cluster in this file, and yield the dashboard's local address."""
     config = read_cluster_file(path)
     named = re.search(r"--dashboard-port[= ](\d+)", str(config.get("head_start_ray_commands")))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     forward = f"127.0.0.1:{port}:127.0.0.1:{named[1] if named else DASHBOARD_PORT}"
-    # `cat` ends with our end of the pipe, so the tunnel closes even if we are killed.
+    # `cat` exits when its stdin closes, so the tunnel closes even if we are killed.
     command = ["ssh", "-T", "-L", forward, *_login(path, config), "echo open; exec cat"]
     with tempfile.TemporaryFile("w+", errors="replace") as errors:
         try:
@@ -73,10 +73,11 @@ def tunnel(path: Path) -> Iterator[str]:
 
 
 def _login(path: Path, config: dict[str, Any]) -> list[str]:
+    """Return the arguments with which ssh logs in to the head."""
     provider, options = config["provider"], dict(SSH_OPTIONS)
     if not (host := provider.get("external_head_ip") or provider.get("head_ip")):
         config, host = _ask_provider(path, config)
-        # A cloud hands its addresses from one machine to the next.
+        # Clouds reuse addresses, so a remembered host key would soon be wrong.
         options["UserKnownHostsFile"] = os.devnull
     auth = config.get("auth")
     if not isinstance(auth, dict) or not auth.get("ssh_user"):
@@ -92,11 +93,11 @@ def _login(path: Path, config: dict[str, Any]) -> list[str]:
 
 
 def _ask_provider(path: Path, config: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    """The file with the key that `ray up` made filled in, and the head's address."""
+    """Ask the cloud provider for the completed file, with its SSH key, and the head's address."""
     from ray.autoscaler import sdk
 
     try:
         with contextlib.redirect_stdout(sys.stderr):
             return sdk.bootstrap_config(config), sdk.get_head_node_ip(str(path))
-    except Exception as error:  # each provider's library has its own
+    except Exception as error:  # each provider's library has its own exceptions
         raise Unreachable(f"cannot find the head of {path}: {one_line(error)}") from error

@@ -1,4 +1,4 @@
-"""Take a plan through its stages in a run folder, whether new or resumed."""
+"""Runs a plan's stages and writes its run folder. New and resumed runs both come through here."""
 
 import contextlib
 import sqlite3
@@ -33,7 +33,7 @@ from harness.results.summary import failure_lines
 from harness.results.verdict import TEST_WARNING
 from harness.trials.records import BUDGET_CUT, REFIT, Status
 
-# A task's own tables come after all training, which may have used the whole budget.
+# Extra time for a task's `summarize`, since training may have used the whole budget.
 SUMMARIZE_OVERRUN_SECONDS = 2
 
 
@@ -45,13 +45,21 @@ def execute(
     budget: Budget,
     report: bool = True,
 ) -> Run:
+    """Run the search and the final stage, then write the tables, the task's summary and the report.
+
+    Work that the journal already holds is not repeated.
+
+    Raises:
+        RunFailed: No trial completed, the folder cannot be written, or the model is missing.
+        Interrupted: A signal stopped the run.
+    """
     run = Run(folder)
     resume = resume_command(run)
-    to_go_on = f" To go on: {resume}" if resume else ""
+    resume_hint = f" To resume: {resume}" if resume else ""
     try:
-        with _views_kept_up(run):
+        with _folder_kept_current(run):
             on_run_started.get()()
-            _train(plan, worker_plan, journal, run, budget)
+            _run_stages(plan, worker_plan, journal, run, budget)
         write_views(finished := Snapshot.of(run))
         try:
             with budget.enforced("in the task's summarize", SUMMARIZE_OVERRUN_SECONDS):
@@ -65,15 +73,18 @@ def execute(
         raise RunFailed(f"cannot write to {folder} ({error}). Make room{then}") from error
     except KeyboardInterrupt as stop:
         number = getattr(stop, "signal_number", None)
-        raise Interrupted(f"interrupted.{to_go_on}", number, run) from None
+        raise Interrupted(f"interrupted.{resume_hint}", number, run) from None
     except OutOfTime as error:
-        raise RunFailed(f"{error}.{to_go_on}", run) from None
+        raise RunFailed(f"{error}.{resume_hint}", run) from None
     if plan.saves_model:
-        _require_a_model(journal, run, to_go_on)
+        _require_a_model(journal, run, resume_hint)
     return run
 
 
-def _train(plan: Plan, worker_plan: WorkerPlan, journal: Journal, run: Run, budget: Budget) -> None:
+def _run_stages(
+    plan: Plan, worker_plan: WorkerPlan, journal: Journal, run: Run, budget: Budget
+) -> None:
+    """Run the stages that have not ended yet, showing their progress."""
     heading, logs = _heading(run.info, run.path), (run.path / LOGS).resolve()
     with progress_display(plan, heading, plan.options.quiet) as show:
         callbacks = [show, TableRefresher(run).refresh_if_due]
@@ -85,7 +96,7 @@ def _train(plan: Plan, worker_plan: WorkerPlan, journal: Journal, run: Run, budg
                 SearchStage(active, budget).run(driver)
             _require_a_completed_trial(run, budget)
             if plan.has_final_stage and not run.info.get("final", {}).get("ended"):
-                # Imported here so that a task without data never pays for scikit-learn.
+                # Imported here so that a task without data never imports scikit-learn.
                 from harness.protocol.final_stage import FinalStage
 
                 FinalStage(active, driver, budget).run()
@@ -93,12 +104,12 @@ def _train(plan: Plan, worker_plan: WorkerPlan, journal: Journal, run: Run, budg
 
 
 @contextlib.contextmanager
-def _views_kept_up(run: Run) -> Iterator[None]:
-    """The folder is readable from the start, and holds what there is if the block fails."""
+def _folder_kept_current(run: Run) -> Iterator[None]:
+    """Write the run folder's files before the block, and again if the block fails."""
 
     def write_all() -> None:
         write_views(snapshot := Snapshot.of(run))
-        # A report from before must not pass for the present state.
+        # A resumed run's old report would show results that are out of date.
         if (run.path / "report.html").exists():
             write_report(snapshot)
 
@@ -112,6 +123,7 @@ def _views_kept_up(run: Run) -> Iterator[None]:
 
 
 def _heading(facts: dict[str, Any], folder: Path) -> str:
+    """Return the lines that are printed above the progress display."""
     options = facts["options"]
     heading = (
         f"{facts['task']}: {options['search']} search, scheduler {options['scheduler']}, "
@@ -119,12 +131,12 @@ def _heading(facts: dict[str, Any], folder: Path) -> str:
     )
     warnings = [TEST_WARNING] * facts["selected_on_test"]
     if options["trials"] < (facts.get("request", {}).get("trials") or 0):
-        warnings.append(f"The space runs out after trial {options['trials'] - 1}.")
+        warnings.append(f"The space has no more configs after trial {options['trials'] - 1}.")
     return "\n".join([*facts.get("decisions", []), heading, *warnings])
 
 
-def _require_a_model(journal: Journal, run: Run, to_go_on: str) -> None:
-    """Raise if the winner was not refitted. A model that no file can hold is only reported."""
+def _require_a_model(journal: Journal, run: Run, resume_hint: str) -> None:
+    """Raise if the winner was not refitted. A model that cannot be serialized is no error."""
     db = journal.db
     if holds_model(db) or "model_not_saved" in run.info:
         return
@@ -133,10 +145,10 @@ def _require_a_model(journal: Journal, run: Run, to_go_on: str) -> None:
     errors = [winner["error"], *refit.loc[refit["trial_id"] == winner["trial_id"], "error"]]
     if causes := [error for error in errors if isinstance(error, str) and error != BUDGET_CUT]:
         raise RunFailed(
-            f"no model was saved, because trial {winner['trial_id']} broke: {causes[0]}", run
+            f"no model was saved, because trial {winner['trial_id']} failed: {causes[0]}", run
         )
     if not holds_model(db, EARLIER):
-        raise RunFailed(f"no model yet: the time budget cut the winner's refit.{to_go_on}", run)
+        raise RunFailed(f"no model yet: the time budget cut the winner's refit.{resume_hint}", run)
 
 
 def _require_a_completed_trial(run: Run, budget: Budget) -> None:

@@ -1,4 +1,4 @@
-"""The one progress display, on stderr: trials by status, the best so far, and the time left."""
+"""Shows a run's progress on stderr: trials by status, the best so far, and the time left."""
 
 import contextlib
 import sys
@@ -27,6 +27,7 @@ UNITS = {
 
 @contextlib.contextmanager
 def progress_display(plan: Plan, heading: str, quiet: bool) -> Iterator[Callback]:
+    """Print the heading, and yield the callback that updates the progress line."""
     if quiet:
         yield lambda progress, results: None
         return
@@ -48,7 +49,7 @@ class _Display:
         self._drawn, self._drawn_at = "", time.monotonic()
 
     def update(self, progress: Progress, results: object) -> None:
-        """Called at each commit, since a progress also counts what is not yet on disk."""
+        """Take the latest progress. This is called after a commit, so all of it is on disk."""
         if progress.stage != self._stage:
             self.draw(keep=True)
         self._stage, self._line = progress.stage, describe_progress(progress, self._metric)
@@ -57,6 +58,7 @@ class _Display:
             self.draw(keep=not self._redraws)
 
     def draw(self, keep: bool) -> None:
+        """Print the line. With `keep`, end it so that the next one does not overwrite it."""
         text = printable(self._line)
         if self._redraws:
             text = text.ljust(len(self._drawn))
@@ -67,9 +69,10 @@ class _Display:
 
 
 def describe_progress(progress: Progress, metric: str) -> str:
+    """Return the progress line."""
     counts = [f"{progress.ended[status]} {status}" for status in Status if progress.ended[status]]
     if progress.running:
-        counts.append(f"{progress.running} under way")
+        counts.append(f"{progress.running} running")
     done = f"{progress.ended.total()}/{progress.total} {UNITS[progress.stage]}"
     parts = [f"{done}: {', '.join(counts) or 'starting'}"]
     if progress.best and progress.stage == SEARCH.stage:

@@ -1,1 +1,1 @@
-"""Reports and comparisons, each one HTML file that works offline."""
+"""Writes reports and comparisons, each as one HTML file that works offline."""

@@ -1,4 +1,4 @@
-"""`compare`: runs side by side, as text, tables and a page."""
+"""`compare`, which presents a comparison of runs as text, tables and an HTML page."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,26 +16,33 @@ from harness.results.run import RunReference, open_run
 from harness.results.text import escape_markdown, to_markdown, to_terminal
 from harness.terminal import printable
 
-HOW_TO_READ = "Within a task, entrants are in order of validation score. Test scores reorder none."
+HOW_TO_READ = "Within a task, entrants are ranked by validation score, never by test score."
 ACROSS_TASKS = (
     "Mean ranks are by test score, in each task where every entrant has one, because validation "
-    "flatters an entrant that tried more configurations."
+    "scores favour an entrant that tried more configs."
 )
-# How the winner stands to an entrant that has this verdict.
-STANDINGS = {"worse": "beats", "tied": "ties with", "better": "loses to"}
+# What the winner does to an entrant that has this verdict.
+VERBS = {"worse": "beats", "tied": "ties with", "better": "loses to"}
 MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`table` has a row per task and entrant. `across` is None for a single task."""
+    """The result of `harness.compare`. Printing it shows the table and who won.
+
+    Attributes:
+        table: A row for each task and entrant (a run or a model family), ranked by validation
+            score, with its test score, interval and verdict against the task's winner.
+        across: Mean ranks and their tests across tasks, or None unless at least two tasks share at
+            least two entrants.
+    """
 
     table: pd.DataFrame
     across: AcrossTasks | None
 
     @property
     def lines(self) -> list[str]:
-        """Who won, in one sentence, and then the evidence across tasks."""
+        """The findings as sentences: who won, and then the evidence across tasks."""
         if (across := self.across) is None:
             tasks = self.table.groupby(["task", "metric"], sort=False)
             return [_who_won(own) for _, own in tasks]
@@ -54,6 +61,11 @@ class Comparison:
         return printable("\n".join([to_terminal(shown), *self.lines, HOW_TO_READ]))
 
     def write(self, folder: Path) -> None:
+        """Write comparison.parquet, .csv, .md and .html.
+
+        Args:
+            folder: Where to write them. It is created if need be.
+        """
         folder.mkdir(parents=True, exist_ok=True)
         write_table(folder / "comparison", self.table)
         notes = "".join(f"\n{escape_markdown(line)}\n" for line in [*self.lines, HOW_TO_READ])
@@ -76,7 +88,23 @@ class Comparison:
 
 
 def compare(*runs: RunReference, by: str | None = None, out: StrPath | None = None) -> Comparison:
-    """Rank runs, or with `by="family"` their model families. `out` is a folder for the files."""
+    """Rank runs or model families, within each task and across tasks.
+
+    Each entrant, a run or a family, is represented by its best trial on validation. Within a task,
+    entrants are ranked by validation score, and test scores say whether the gaps are real.
+
+    Args:
+        *runs: Run folders, or `Run` objects. Runs of one task need the same data, seed and metric.
+        by: What to compare: "run" or "family". Default: families if every task has a `family` and
+            one run, and otherwise runs.
+        out: A folder in which to write comparison.parquet, .csv, .md and .html.
+
+    Returns:
+        The comparison. Print it, or read its `table`.
+
+    Raises:
+        InputError: The runs cannot be compared, or `out` cannot be written.
+    """
     opened = list({run.path.resolve(): run for run in map(open_run, runs)}.values())
     if not opened:
         raise InputError("name at least one run folder")
@@ -91,23 +119,23 @@ def compare(*runs: RunReference, by: str | None = None, out: StrPath | None = No
 
 
 def _who_won(entrants: pd.DataFrame) -> str:
-    """For one task's rows, the winner first."""
+    """Say who won one task, given its rows with the winner first."""
     first = entrants.iloc[0]
     if pd.isna(first["validation_mean"]):
-        return f"No entrant wins {first['task']}: each broke when rerun."
+        return f"No entrant wins {first['task']}: each failed when rerun."
     score = format_numbers(entrants["validation_mean"], 4)[0]
-    level = entrants.loc[entrants["rank"].eq(1).fillna(False), "entrant"].tolist()
-    wins = "wins" if len(level) == 1 else "share first place in"
+    leaders = entrants.loc[entrants["rank"].eq(1).fillna(False), "entrant"].tolist()
+    wins = "wins" if len(leaders) == 1 else "share first place in"
     sentence = (
-        f"{_listed(level)} {wins} {first['task']}, with a validation {first['metric']} of {score}"
+        f"{_listed(leaders)} {wins} {first['task']}, with a validation {first['metric']} of {score}"
     )
     on_test = [
-        f"{state} {_listed(rivals)}"
-        for verdict, state in STANDINGS.items()
-        if (rivals := entrants.loc[entrants["verdict"] == verdict, "entrant"].tolist())
+        f"{verb} {_listed(others)}"
+        for verdict, verb in VERBS.items()
+        if (others := entrants.loc[entrants["verdict"] == verdict, "entrant"].tolist())
     ]
     if on_test:
-        subject = "it" if len(level) == 1 else first["entrant"]
+        subject = "it" if len(leaders) == 1 else first["entrant"]
         return f"{sentence}; on test {subject} {', and '.join(on_test)}."
     return sentence + ("; no test shows whether the gaps are real." if len(entrants) > 1 else ".")
 
@@ -129,7 +157,7 @@ def _listed(names: list[str]) -> str:
 
 
 def _critical_difference_chart(across: AcrossTasks) -> figures.Figure:
-    """Each bar is one critical difference wide, so two entrants differ if theirs do not overlap."""
+    """Draw mean ranks with bars one critical difference wide, so that bars of ties overlap."""
     ranks, half = across.mean_ranks, across.critical_difference / 2
     bars = pd.DataFrame({"test_mean": ranks, "test_low": ranks - half, "test_high": ranks + half})
     chart = figures.intervals(

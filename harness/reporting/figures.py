@@ -1,4 +1,4 @@
-"""Charts, as the dicts that Plotly's script draws."""
+"""Builds the charts, as dicts that Plotly's JavaScript draws."""
 
 import html
 from typing import Any
@@ -15,6 +15,7 @@ MAX_POINTS, MAX_CURVES, MAX_CURVE_STEPS = 1500, 150, 200
 
 
 def figure(title: str, x: str, y: str, traces: list[Any], /, **axes: dict[str, Any]) -> Figure:
+    """Build a chart from its title, axis titles and traces. `axes` adds settings for x or y."""
     layout = {
         f"{axis}axis": {
             "title": {"text": label(name)},
@@ -29,13 +30,13 @@ def figure(title: str, x: str, y: str, traces: list[Any], /, **axes: dict[str, A
 
 
 def _reads_plainly(traces: list[Any], axis: str) -> bool:
-    """Whether the axis's numbers are short enough to be written without an exponent."""
+    """Return whether the axis's numbers are short enough to be written without an exponent."""
     sizes = [abs(v) for each in traces for v in each[axis] if isinstance(v, int | float) and v]
     return bool(sizes) and 1 <= max(sizes) < EXPONENT_FROM and min(sizes) >= 1e-4
 
 
 def label(value: Any) -> Any:
-    """Plotly obeys some HTML in its labels."""
+    """Escape text, since Plotly renders some HTML in its labels."""
     return html.escape(value, quote=False) if isinstance(value, str) else value
 
 
@@ -45,7 +46,7 @@ def trace(x: Any, y: Any, name: str, mode: str = "markers", **style: Any) -> dic
 
 
 def intervals(names: Any, table: pd.DataFrame, title: str, metric: str) -> Figure:
-    """A dot for each row's `test_mean`, with a bar from `test_low` to `test_high`."""
+    """Draw a dot for each row's `test_mean`, with a bar from `test_low` to `test_high`."""
     above, below = table["test_high"] - table["test_mean"], table["test_mean"] - table["test_low"]
     bar = {"array": plain(above), "arrayminus": plain(below), "symmetric": False, "thickness": 1.5}
     colours = [COLOURS["winner"], *[COLOURS["completed"]] * (len(table) - 1)]
@@ -106,6 +107,7 @@ def best_over_time(board: pd.DataFrame, metric: str, mode: str) -> Figure:
 def score_against(
     board: pd.DataFrame, column: str, name: str, metric: str, log: bool, winner: int | None
 ) -> Figure:
+    """Draw each trial's score against one column of the leaderboard."""
     shown = _sample(board.dropna(subset=column), MAX_POINTS, winner)
     is_number = shown[column].dtype.kind in "iuf"
     traces = []
@@ -150,6 +152,7 @@ def bars(values: pd.Series, title: str, x: str) -> Figure:
 
 
 def task_chart(name: str, table: pd.DataFrame, chart: dict[str, Any]) -> Figure:
+    """Draw a `Chart` that a task's `summarize` returned."""
     groups = table.groupby(chart["by"], sort=False) if chart["by"] else [(chart["y"], table)]
     mode = "markers" if chart["kind"] == "scatter" else "lines"
     style = {"type": "bar"} if chart["kind"] == "bar" else {}
@@ -165,7 +168,7 @@ def _winner_name(winner: int | None) -> str:
 
 
 def _in_order(texts: pd.Series) -> list[str]:
-    """The distinct texts: numbers by value, and then the rest."""
+    """Sort the distinct texts: numbers by value, and then the rest."""
     distinct = texts.drop_duplicates()
     return distinct[
         pd.to_numeric(distinct, errors="coerce").sort_values(kind="stable").index
@@ -173,11 +176,12 @@ def _in_order(texts: pd.Series) -> list[str]:
 
 
 def _must_show(board: pd.DataFrame, winner: int | None) -> pd.Series:
+    """Return the scores that an axis must include: the winner's and the first trial's."""
     return board["score"][(board["trial_id"] == winner) | (board.index == board.index[0])]
 
 
 def _sample(board: pd.DataFrame, most: int, winner: int | None) -> pd.DataFrame:
-    """The best third, an even spread of the rest, and the winner."""
+    """Thin a leaderboard to about `most` rows: the best, an even spread, and the winner."""
     if len(board) <= most:
         return board
     rest = np.linspace(most // 3, len(board) - 1, most - most // 3).astype(int)
@@ -186,7 +190,7 @@ def _sample(board: pd.DataFrame, most: int, winner: int | None) -> pd.DataFrame:
 
 
 def _score_axis(scores: pd.Series, must_show: pd.Series) -> dict[str, Any]:
-    """Keeps a few bad scores from flattening the rest. A double click shows them all."""
+    """Choose an axis on which a few bad scores do not flatten the rest."""
     scores = scores[np.isfinite(scores.astype(float))]
     low, high = scores.quantile([0.25, 0.75])
     if scores.min() > 0 and high > 10 * scores.min():

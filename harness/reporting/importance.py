@@ -1,4 +1,4 @@
-"""Which parameters set the best trials apart, by Optuna's PED-ANOVA."""
+"""Measures which parameters set the best trials apart, with Optuna's PED-ANOVA."""
 
 import warnings
 from collections.abc import Sequence
@@ -14,10 +14,11 @@ BEST_SHARE = 0.2
 def importances(
     ranked: pd.DataFrame, names: Sequence[str], breaks_ties: bool = False
 ) -> pd.Series | None:
-    """Shares that sum to 1. Ranks stand in for scores, so that pruned trials count as worse.
+    """Return each parameter's share of importance, or None if there is too little to go on.
 
-    Equal scores share a rank unless the task `breaks_ties`: trial ids follow a grid's order, and
-    would lend importance to its first parameter.
+    Ranks are used in place of scores, so that pruned trials count as worse. Equal scores share a
+    rank unless the task `breaks_ties`. Otherwise trial ids would break them, and since ids follow a
+    grid's order, its first parameter would seem important.
     """
     trials = ranked.iloc[:: len(ranked) // MAX_TRIALS + 1]
     ranks = trials["rank"]

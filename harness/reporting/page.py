@@ -1,4 +1,4 @@
-"""One HTML file with everything inside it."""
+"""Renders an HTML page that embeds its scripts, styles and data."""
 
 import math
 from typing import Any
@@ -24,7 +24,7 @@ def render(template: str, **context: Any) -> bytes:
 
 
 def table_data(table: pd.DataFrame) -> dict[str, Any]:
-    """For the page's script, which sorts and pages a table. Its cells are already text."""
+    """Convert a table for the page's script, which sorts and pages it. Cells become text."""
     shown = table.dropna(axis=1, how="all").head(MAX_ROWS)
     return {
         "columns": [str(name).removeprefix(PARAM_PREFIX) for name in shown],
@@ -35,7 +35,7 @@ def table_data(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def plain(values: Any) -> list[Any]:
-    """As JSON can hold them."""
+    """Convert values to types that JSON has. Missing and infinite values become None."""
 
     def one(value: Any) -> Any:
         if isinstance(value, float):

@@ -1,4 +1,4 @@
-"""report.html: the verdict first, then the evidence."""
+"""Writes a run's report.html: the verdict first, then the evidence."""
 
 import json
 from pathlib import Path
@@ -23,7 +23,20 @@ PROVENANCE = ("started", "seed", "search_seconds", "options", "hashes", "version
 
 
 def report(*runs: RunReference) -> list[Path]:
-    """Write report.html in each run folder, and return the paths."""
+    """Write report.html in each run folder, also for a run that is still going.
+
+    A report is one file that works offline. It has the verdict, the leaderboard, learning curves,
+    parameter importance, failures, and the task's own charts. A run writes one when it ends.
+
+    Args:
+        *runs: Run folders, or `Run` objects.
+
+    Returns:
+        The path of each report.
+
+    Raises:
+        InputError: A path is not a run folder, or its report cannot be written.
+    """
     try:
         return [write_report(Snapshot.of(open_run(run))) for run in runs]
     except OSError as error:
@@ -54,7 +67,7 @@ def write_report(run: Snapshot) -> Path:
             _parameter_chart(ranked, name, info, winner) for name in searched[:MAX_PARAMETER_CHARTS]
         ],
         failures=table_data(causes) if len(causes) else None,
-        provenance={name: _spelt(info.get(name)) for name in (*PROVENANCE, "space")},
+        provenance={name: _provenance_lines(info.get(name)) for name in (*PROVENANCE, "space")},
     )
     replace_file(path := run.path / "report.html", page)
     return path
@@ -85,7 +98,10 @@ def _search_charts(
 def _importance_charts(
     ranked: pd.DataFrame, searched: list[str], info: dict[str, Any], winner: int | None
 ) -> list[figures.Figure]:
-    """For the winner's parameters: another branch's could get a large share by chance."""
+    """Chart the importance of the winner's parameters.
+
+    Conditional parameters that it lacks are left out: they could get a large share by chance.
+    """
     own = ranked.iloc[0] if winner is None else ranked[ranked["trial_id"] == winner].iloc[0]
     names = [name for name in searched if pd.notna(own[PARAM_PREFIX + name])]
     scopes = {"all trials": ranked}
@@ -96,7 +112,7 @@ def _importance_charts(
         varying = [name for name in names if trials[PARAM_PREFIX + name].nunique() > 1]
         if (shares := importances(trials, varying, bool(info.get("tie_break")))) is not None:
             whose = "the top trial's" if winner is None else "the winner's"
-            note = f"How far each of {whose} parameters sets apart the best of {scope}."
+            note = f"How much each of {whose} parameters explains which of {scope} did best."
             return [figures.bars(shares.head(20), "Parameter importance", "share") | {"note": note}]
     return []
 
@@ -110,7 +126,7 @@ def _parameter_chart(
     return figures.score_against(ranked, PARAM_PREFIX + name, name, info["metric"], is_log, winner)
 
 
-def _spelt(value: Any) -> list[str]:
+def _provenance_lines(value: Any) -> list[str]:
     if isinstance(value, float):
         return [format_number(value)]
     items = value.items() if isinstance(value, dict) else [(None, value)]

@@ -1,4 +1,4 @@
-"""Resamples of the test rows, which every model of a run is scored on."""
+"""Bootstraps test scores. Every model of a run is scored on the same resamples of the rows."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +14,10 @@ MIN_BLOCKS, MAX_BLOCKS = 5, 20
 def resampled_scores(
     scorer: Callable[[Any, Any], float], actual: Any, predicted: np.ndarray, groups: Any
 ) -> list[float]:
-    """The bootstrap, over groups if there are any. A resample that has no score gives NaN."""
+    """Score the predictions on each resample of the rows, or of whole groups if there are any.
+
+    A resample that cannot be scored gives NaN.
+    """
     actual, generator = np.asarray(actual), np.random.default_rng(RESAMPLING_SEED)
     rows = np.arange(len(actual))
     group_of = rows if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
@@ -31,10 +34,11 @@ def resampled_scores(
 
 
 def time_blocks(times: Any) -> np.ndarray:
-    """For each row, the number of its block of consecutive times. Equal times share a block.
+    """Split rows into blocks of consecutive times, and return each row's block number.
 
     Errors at neighbouring times are alike, so such rows are resampled in whole blocks. A few long
-    blocks stay nearly independent even where errors come in long runs.
+    blocks stay nearly independent even where errors are correlated for long. Equal times share a
+    block.
     """
     import pandas as pd
 

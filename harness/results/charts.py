@@ -1,4 +1,4 @@
-"""A task's own chart: data and a description, which the report draws."""
+"""`Chart`, with which a task adds a chart to its report."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,22 @@ KINDS = ("line", "bar", "scatter")
 
 @dataclass(frozen=True)
 class Chart:
-    """Draws the DataFrame's column `y` against `x`, with a trace for each value of `by`."""
+    """A chart for the report. Return it as a value in the dict from a task's `summarize`.
+
+    Its key in that dict becomes its title, and its data is kept in `Run.tables`.
+
+    Args:
+        table: A DataFrame with the data to draw.
+        x: The column for the horizontal axis.
+        y: The column for the vertical axis.
+        by: A column that splits the rows into series, one for each of its values.
+        kind: "line", "bar" or "scatter".
+        log_x: Whether the horizontal axis is logarithmic.
+        log_y: Whether the vertical axis is logarithmic.
+
+    Raises:
+        InputError: The kind is unknown, or the table lacks one of the columns.
+    """
 
     table: Any
     x: str

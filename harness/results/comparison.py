@@ -1,4 +1,7 @@
-"""Runs or families against each other: paired within a task, and by rank across tasks."""
+"""Computes a comparison: paired tests within a task, and rank tests across tasks.
+
+An entrant is one of the things that are compared: a run, or a model family.
+"""
 
 import math
 from collections import defaultdict
@@ -23,6 +26,15 @@ COLUMNS += ["test_high", "verdict", "trial_id", "search_seconds", "run", "test_r
 
 @dataclass(frozen=True)
 class AcrossTasks:
+    """How the entrants rank over several tasks.
+
+    Attributes:
+        mean_ranks: Each entrant's mean rank, the best first.
+        tasks: How many tasks there are.
+        p_value: From Friedman's test of whether the entrants differ at all.
+        critical_difference: Nemenyi's: mean ranks that are closer cannot be told apart.
+    """
+
     mean_ranks: pd.Series
     tasks: int
     p_value: float
@@ -30,21 +42,21 @@ class AcrossTasks:
 
 
 def comparison_table(runs: Sequence[Run], by: str | None) -> pd.DataFrame:
-    """A row per task and entrant. Each entrant fields the trial that validation chose."""
+    """Return a row per task and entrant, for the entrant's best trial on validation."""
     if by not in (None, "run", "family"):
         raise InputError(unknown("--by", by, ["run", "family"]))
-    blocks = _blocks(runs)
+    blocks = _group_by_task(runs)
     has_families = all(run.info["family"] for run in runs)
     if by == "family" and not has_families:
         raise InputError("--by family needs tasks that have a family=")
     by_family = by == "family" or (by is None and has_families and len(blocks) == len(runs))
     labels = entrant_names(blocks)
-    tables = [_judged(block, labels, by_family) for block in blocks]
+    tables = [_rank_block(block, labels, by_family) for block in blocks]
     return pd.concat(tables, ignore_index=True).reindex(columns=COLUMNS).astype({"verdict": "str"})
 
 
 def across_tasks(table: pd.DataFrame) -> AcrossTasks | None:
-    """Friedman's test and Nemenyi's critical difference, for the entrants that every task has."""
+    """Rank the entrants that every task has. Return None for fewer than two of either."""
     ranks = table.pivot(index=["task", "metric"], columns="entrant", values="test_rank")
     ranks = ranks.dropna(axis=1).rank(axis=1)
     tasks, entrants = ranks.shape
@@ -64,8 +76,8 @@ def across_tasks(table: pd.DataFrame) -> AcrossTasks | None:
     return AcrossTasks(ranks.mean().sort_values(), tasks, float(p_value), float(difference))
 
 
-def _blocks(runs: Sequence[Run]) -> list[list[Run]]:
-    """Runs that were scored the same way on the same rows."""
+def _group_by_task(runs: Sequence[Run]) -> list[list[Run]]:
+    """Group the runs that were scored with the same metric on the same rows."""
     blocks = defaultdict(list)
     first_of_task: dict[str, tuple[Run, dict[str, Any]]] = {}
     for run in runs:
@@ -85,17 +97,18 @@ def _blocks(runs: Sequence[Run]) -> list[list[Run]]:
     return list(blocks.values())
 
 
-def _judged(block: list[Run], labels: dict[Path, str], by_family: bool) -> pd.DataFrame:
+def _rank_block(block: list[Run], labels: dict[Path, str], by_family: bool) -> pd.DataFrame:
+    """Rank one block's entrants, and test each against the winner."""
     info = block[0].info
     ascending = info["mode"] == "min"
-    table = pd.concat([_entries(run, labels[run.path], by_family) for run in block])
+    table = pd.concat([_best_trials(run, labels[run.path], by_family) for run in block])
     table = table.sort_values("validation_mean", ascending=ascending, kind="stable")
     table = table.drop_duplicates("entrant").reset_index(drop=True)
     basis = "test_mean" if table["test_mean"].notna().all() else "validation_mean"
     table["rank"] = table["validation_mean"].rank(ascending=ascending, method="min").astype("Int64")
-    # For tests across tasks: validation scores flatter an entrant that tried more configurations.
+    # Across tasks, test scores count: validation favours an entrant that tried more configs.
     table["test_rank"] = table[basis].rank(ascending=ascending)
-    paired = table["evidence"].dropna()
+    paired = table["test_scores"].dropna()
     table["verdict"] = pd.Series({0: "winner"})
     if 0 in paired.index:
         found = verdicts(paired[0], paired[1:].tolist(), info["mode"])
@@ -104,7 +117,8 @@ def _judged(block: list[Run], labels: dict[Path, str], by_family: bool) -> pd.Da
     return table.assign(task=tasks, metric=info["metric"])
 
 
-def _entries(run: Run, label: str, by_family: bool) -> pd.DataFrame:
+def _best_trials(run: Run, label: str, by_family: bool) -> pd.DataFrame:
+    """Return a run's best trial, or with `by_family` the best of each family."""
     info, table = run.info, run.final
     if table is None:
         table = run.leaderboard.dropna(subset="rank").rename(columns={"score": "validation_mean"})
@@ -114,7 +128,7 @@ def _entries(run: Run, label: str, by_family: bool) -> pd.DataFrame:
     table["entrant"] = table[PARAM_PREFIX + info["family"]].astype("str") if by_family else label
     table = table.drop_duplicates("entrant")
     with reading(run.path) as db:
-        evidence = table["trial_id"].map(test_scores_by_trial(db))
+        test_scores = table["trial_id"].map(test_scores_by_trial(db))
     return table.assign(
-        evidence=evidence, run=str(run.path), search_seconds=info.get("search_seconds")
+        test_scores=test_scores, run=str(run.path), search_seconds=info.get("search_seconds")
     )

@@ -1,4 +1,4 @@
-"""Numbers as text, with no false digits and enough true ones to tell values apart."""
+"""Formats numbers briefly, but with enough digits to tell different values apart."""
 
 import math
 from collections import defaultdict
@@ -10,12 +10,12 @@ DIGITS = 6
 MAX_DIGITS = 17
 # From here up, a float no longer holds every digit before its point.
 EXPONENT_FROM = 1e15
-# Values that differ by a smaller share are one number, summed in a different order.
+# A smaller relative difference is floating-point noise, so such values count as equal.
 ROUNDING_NOISE = 1e-14
 
 
 def format_number(value: Any, digits: int = DIGITS) -> str:
-    """A float to `digits` significant digits, and anything else as `str` gives it.
+    """Format a float to `digits` significant digits, and anything else with `str`.
 
     Digits before the point are never rounded away: 137973.9 to four digits is 137974.
     """
@@ -26,7 +26,7 @@ def format_number(value: Any, digits: int = DIGITS) -> str:
 
 
 def format_numbers(values: Iterable[Any], digits: int = DIGITS) -> list[str]:
-    """Values that are shown together. Those that would look alike get further digits.
+    """Format values that are shown together, adding digits to those that would look alike.
 
     >>> format_numbers([0.25, 1.00000012, 1.00000034])
     ['0.25', '1.0000001', '1.0000003']

@@ -1,4 +1,4 @@
-"""Names for the runs of a comparison: their folders', or else what sets them apart."""
+"""Names the runs in a comparison, after their folders or else the options in which they differ."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,8 +9,8 @@ from harness.results.digits import format_number
 from harness.results.run import Run
 
 # Folder names that say nothing of a run: the default timestamp, and run1, run2 and so on.
-UNTELLING = re.compile(r"\d{8}-\d{6}(-\d+)?|run[-_]?\d*")
-# How each option reads in a name. Those that often follow from another come first.
+GENERIC_FOLDER = re.compile(r"\d{8}-\d{6}(-\d+)?|run[-_]?\d*")
+# How each option reads in a name. Earlier ones are dropped first: a grid implies its trials.
 PHRASES = {
     "trials": "{} trials",
     "scheduler": "scheduler {}",
@@ -23,7 +23,7 @@ Names = list[list[str]]  # in the shape of the blocks
 
 
 def entrant_names(blocks: Blocks) -> dict[Path, str]:
-    """A name for each run's path, chosen so that an entrant has one name in every task."""
+    """Return a name for each run's path, such that an entrant has one name in every task."""
     paths = [[run.path.resolve() for run in block] for block in blocks]
     candidates = [
         [_by_folder(own, _folders, "/") for own in paths],
@@ -43,27 +43,27 @@ def _distinct(names: Sequence[Any]) -> bool:
 
 
 def _folders(path: Path) -> list[str]:
-    return [part for part in path.parts if not UNTELLING.fullmatch(part)]
+    return [part for part in path.parts if not GENERIC_FOLDER.fullmatch(part)]
 
 
 def _words(path: Path) -> list[str]:
-    """So that heart-tpe and auto-tpe can be one entrant."""
+    """Split a path into words, so that heart-tpe and auto-tpe can both be named tpe."""
     return [word for folder in _folders(path) for word in re.split(r"[-_. ]", folder)]
 
 
-def _by_folder(paths: list[Path], split: Callable[[Path], list[str]], joint: str) -> list[str]:
-    """Each path without the start and the end that all of them share."""
+def _by_folder(paths: list[Path], split: Callable[[Path], list[str]], separator: str) -> list[str]:
+    """Name each path by what is left after removing the start and end that all share."""
     parts = list(map(split, paths))
     for end in (0, -1):
         while all(parts) and len({own[end] for own in parts}) == 1:
             for own in parts:
                 del own[end]
-    lasts = [joint.join(own[-1:]) for own in parts]
-    return lasts if _distinct(lasts) else [joint.join(own) for own in parts]
+    lasts = [separator.join(own[-1:]) for own in parts]
+    return lasts if _distinct(lasts) else [separator.join(own) for own in parts]
 
 
 def _by_options(blocks: Blocks) -> Names:
-    """The fewest options that tell the runs apart: a grid's size is no part of its name."""
+    """Name the runs by the fewest options that tell them apart."""
     options = [[_options(run.info) for run in block] for block in blocks]
 
     def named(keys: list[str]) -> Names:

@@ -1,4 +1,4 @@
-"""The finalists' table, built from the journal."""
+"""Builds the finalists' table from the journal."""
 
 import json
 import sqlite3
@@ -14,7 +14,7 @@ from harness.results.leaderboard import PARAM_PREFIX, params_table, spread_json
 from harness.results.publishing import shown_final, shown_prefix
 from harness.trials.records import CONFIRM, REFIT, Status
 
-BROKEN = (Status.FAILED, Status.DIVERGED)
+FAILURES = (Status.FAILED, Status.DIVERGED)
 COLUMNS = {
     "trial_id": "int64",
     "validation_mean": "float64",
@@ -32,7 +32,7 @@ COLUMNS = {
 
 
 def reruns_table(db: sqlite3.Connection, stage: str) -> pd.DataFrame:
-    """A row per finalist and fresh seed that has ended. In a refit, `score` is on the test rows."""
+    """Return a row per finalist and seed that ended in a stage. A refit's `score` is on test."""
     runs = pd.read_sql_query(
         "SELECT trial_id, round AS seed, status, score, best_step, seconds, error, test, metrics"
         " FROM standings WHERE stage = ? AND status != ? ORDER BY trial_id, round",
@@ -45,30 +45,30 @@ def reruns_table(db: sqlite3.Connection, stage: str) -> pd.DataFrame:
 
 
 def shared_seeds(db: sqlite3.Connection, trial_ids: Collection[int]) -> list[int]:
-    """The fresh seeds on which all these trials were rerun, leaving out any trial that broke."""
+    """Return the fresh seeds that all these trials completed, ignoring trials that failed."""
     reruns = reruns_table(db, CONFIRM)
-    sound = set(trial_ids) - set(reruns.loc[reruns["status"].isin(BROKEN), "trial_id"])
-    done = reruns[reruns["trial_id"].isin(sound) & (reruns["status"] == Status.COMPLETED)]
+    successful = set(trial_ids) - set(reruns.loc[reruns["status"].isin(FAILURES), "trial_id"])
+    done = reruns[reruns["trial_id"].isin(successful) & (reruns["status"] == Status.COMPLETED)]
     counts = done["seed"].value_counts()
-    return sorted(map(int, counts.index[counts == len(sound)]))
+    return sorted(map(int, counts.index[counts == len(successful)]))
 
 
 def ranked_finalists(db: sqlite3.Connection, prefix: str = "") -> pd.DataFrame:
-    """The finalists by validation mean, the winner first, each with the steps to refit it for.
+    """Return the finalists by validation mean, the winner first, with the steps to refit each for.
 
     Those that depend on the seed are compared on the seeds that all of them finished. If there are
-    none, they all keep their search scores. One that broke on any seed has no mean.
+    none, they all keep their search scores. One that failed or diverged on any seed has no mean.
     """
     facts, reruns = read_facts(db), reruns_table(db, prefix + CONFIRM)
     final, rows = facts[f"{prefix}final"], []
     for finalist in final["finalists"]:
         own = reruns[reruns["trial_id"] == finalist["trial_id"]]
-        done, broken = own[own["status"] == Status.COMPLETED], own[own["status"].isin(BROKEN)]
+        done, failed = own[own["status"] == Status.COMPLETED], own[own["status"].isin(FAILURES)]
         if finalist["trial_id"] in final.get("seeded", []):
             done = done[done["seed"].isin(final["compared_on"])]
         row = finalist | {"validation_mean": finalist["search_score"], "error": None}
-        if len(broken):
-            row |= {"validation_mean": np.nan, "error": broken["error"].iloc[0]}
+        if len(failed):
+            row |= {"validation_mean": np.nan, "error": failed["error"].iloc[0]}
         elif len(done):
             steps = round(done["best_step"].median())
             row |= {"validation_mean": done["score"].mean(), "steps": steps}
@@ -79,11 +79,12 @@ def ranked_finalists(db: sqlite3.Connection, prefix: str = "") -> pd.DataFrame:
 
 
 def shown_refits(db: sqlite3.Connection) -> pd.DataFrame:
+    """Return the refits of the final stage that readers see."""
     return reruns_table(db, shown_prefix(read_facts(db)) + REFIT)
 
 
 def test_scores_by_trial(db: sqlite3.Connection) -> dict[int, TestScores]:
-    """For each finalist whose model the harness scored, on every seed that it finished."""
+    """Return the test scores of each finalist whose models harness scored itself."""
     final = shown_final(read_facts(db))
     return {
         trial_id: TestScores(
@@ -91,31 +92,33 @@ def test_scores_by_trial(db: sqlite3.Connection) -> dict[int, TestScores]:
             np.array([json.loads(test)["resampled"] for test in runs["test"]]),
             final["test_units"],
         )
-        for trial_id, runs in _sound_refits(db).items()
+        for trial_id, runs in _successful_refits(db).items()
         if final and runs["test"].notna().all()
     }
 
 
 def final_table(db: sqlite3.Connection) -> pd.DataFrame | None:
-    """A row per finalist, the winner first. None until the final stage has ended."""
+    """Return a row per finalist, the winner first, or None until a final stage has ended."""
     facts = read_facts(db)
     if (final := shown_final(facts)) is None:
         return None
     table = ranked_finalists(db, shown_prefix(facts))
-    refits, evidence = _sound_refits(db), test_scores_by_trial(db)
+    refits, test_scores = _successful_refits(db), test_scores_by_trial(db)
     ids = table["trial_id"].tolist()
-    tests = pd.DataFrame([_test_columns(refits.get(i), evidence.get(i)) for i in ids])
-    judged = dict.fromkeys(ids[:1] if pd.notna(table["validation_mean"][0]) else [], "winner")
-    if ids[0] in evidence:
-        rivals = [trial_id for trial_id in ids[1:] if trial_id in evidence]
-        found = verdicts(evidence[ids[0]], [evidence[rival] for rival in rivals], facts["mode"])
-        judged |= zip(rivals, found, strict=True)
+    tests = pd.DataFrame([_test_columns(refits.get(i), test_scores.get(i)) for i in ids])
+    verdict_of = dict.fromkeys(ids[:1] if pd.notna(table["validation_mean"][0]) else [], "winner")
+    if ids[0] in test_scores:
+        others = [trial_id for trial_id in ids[1:] if trial_id in test_scores]
+        found = verdicts(
+            test_scores[ids[0]], [test_scores[other] for other in others], facts["mode"]
+        )
+        verdict_of |= zip(others, found, strict=True)
     errors = shown_refits(db).groupby("trial_id")["error"].first()
     table["error"] = (
         table["error"].astype("str").fillna(table["trial_id"].map(errors).astype("str"))
     )
     table = pd.concat([table.drop(columns="seeds", errors="ignore"), tests], axis=1)
-    table["verdict"] = table["trial_id"].map(judged)
+    table["verdict"] = table["trial_id"].map(verdict_of)
     extra = [name for name in tests if name not in COLUMNS]
     table = table.reindex(columns=[*COLUMNS, *extra]).astype(COLUMNS)
     bounds = final.get("bounds") or (None, None)
@@ -128,8 +131,11 @@ def final_table(db: sqlite3.Connection) -> pd.DataFrame | None:
     return pd.concat([table.drop(columns="error"), params, table["error"]], axis=1)
 
 
-def _sound_refits(db: sqlite3.Connection) -> dict[int, pd.DataFrame]:
-    """By finalist, leaving out one that broke on any seed: a mean of the rest would flatter it."""
+def _successful_refits(db: sqlite3.Connection) -> dict[int, pd.DataFrame]:
+    """Return each finalist's refits, if none of them failed.
+
+    A mean over only the seeds that worked would be too good.
+    """
     refits = shown_refits(db)
     refits = refits[refits["status"] != Status.TIMED_OUT]
     return {
@@ -139,13 +145,13 @@ def _sound_refits(db: sqlite3.Connection) -> dict[int, pd.DataFrame]:
     }
 
 
-def _test_columns(runs: pd.DataFrame | None, evidence: TestScores | None) -> dict[str, Any]:
+def _test_columns(runs: pd.DataFrame | None, test_scores: TestScores | None) -> dict[str, Any]:
     if runs is None:
         return {"seeds": 0}
     scores = runs["score"]
     columns = {"test_mean": scores.mean(), "test_std": scores.std(), "seeds": len(scores)}
-    if evidence is None:
+    if test_scores is None:
         return columns
     extra = pd.DataFrame([json.loads(test)["scores"] for test in runs["test"]]).mean()
-    bounds = dict(zip(("test_low", "test_high"), evidence.interval(), strict=True))
+    bounds = dict(zip(("test_low", "test_high"), test_scores.interval(), strict=True))
     return extra.add_prefix("test_").to_dict() | columns | bounds

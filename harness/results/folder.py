@@ -1,4 +1,4 @@
-"""Making a run folder, and writing its views of the journal."""
+"""Creates a run folder, and writes its views: the files that are derived from the journal."""
 
 import itertools
 import json
@@ -20,7 +20,7 @@ REFRESH_SECONDS, REFRESH_SHARE = 5.0, 0.02
 
 
 def create_folder(out: Path | None, task_name: str) -> Path:
-    """Claim `out`, which must be new or empty, or else results/<task>/<timestamp>."""
+    """Create a run folder at `out`, which must be new or empty, or in results/<task>/."""
     try:
         folder = _new_folder(task_name) if out is None else out
         folder.mkdir(parents=True, exist_ok=True)
@@ -36,13 +36,14 @@ def create_folder(out: Path | None, task_name: str) -> Path:
 
 
 def write_info_and_task_tables(run: Run) -> None:
-    """run.json, and the task's own tables."""
+    """Write run.json, and the tables from the task's `summarize`."""
     replace_file(run.path / "run.json", json.dumps(run.info, indent=2).encode() + b"\n")
     for name, table in run.tables.items():
         replace_file(run.path / f"{safe_name(name)}.csv", to_csv(table).encode())
 
 
 def write_views(run: Run) -> None:
+    """Write every file that is derived from the journal, except the report."""
     write_search_tables(run)
     write_final_and_model(run)
     (run.path / LOGS).mkdir(exist_ok=True)
@@ -52,7 +53,7 @@ def write_views(run: Run) -> None:
 
 
 def write_final_and_model(run: Run) -> None:
-    """The finalists' table and the model."""
+    """Write the finalists' table and the model folder, if the run has them."""
     if (final := run.final) is not None:
         write_table(run.path / "final", final)
     with reading(run.path) as db:
@@ -63,7 +64,7 @@ def write_final_and_model(run: Run) -> None:
 
 
 def _replace_folder(folder: Path, files: dict[str, bytes]) -> None:
-    """The old folder stays until the new one is whole."""
+    """Replace a folder's files, keeping the old ones until the new ones are all written."""
     new, old = (folder.with_name(f".{folder.name}.{state}") for state in ("partial", "old"))
     for leftover in (new, old):
         shutil.rmtree(leftover, ignore_errors=True)
@@ -81,7 +82,7 @@ def _holds(path: Path, content: bytes) -> bool:
 
 
 class TableRefresher:
-    """Rewrites the tables now and then while a run goes on, in a small share of its time."""
+    """Rewrites the leaderboard and history during a run, using at most 2% of its time."""
 
     def __init__(self, run: Run) -> None:
         self._run, self._due = run, time.monotonic() + REFRESH_SECONDS
@@ -99,12 +100,13 @@ def write_search_tables(run: Run) -> None:
 
 
 def write_table(stem: Path, table: pd.DataFrame) -> None:
-    """As Parquet and as CSV."""
+    """Write a table to <stem>.parquet and <stem>.csv."""
     replace_file(stem.with_name(f"{stem.name}.parquet"), table.to_parquet(index=False))
     replace_file(stem.with_name(f"{stem.name}.csv"), to_csv(table).encode())
 
 
 def safe_name(name: str) -> str:
+    """Turn any text into a safe file name."""
     return re.sub(r"[^\w.-]+", "-", name)[:60].strip("-.") or "unnamed"
 
 
@@ -123,7 +125,7 @@ def _new_folder(task_name: str) -> Path:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """Write a file atomically: a reader sees the old content or the new, never a part."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         partial.write_bytes(content)

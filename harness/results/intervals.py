@@ -22,11 +22,12 @@ class TestScores:
         return float(self.scores.mean())
 
     def seed_noise(self) -> list[tuple[float, int]]:
-        """The variance of the mean that comes from seeds, with its degrees of freedom."""
+        """Return the variance of the mean that comes from seeds, with its degrees of freedom."""
         seeds = len(self.scores)
         return [(self.scores.var(ddof=1) / seeds, seeds - 1)] if seeds > 1 else []
 
     def interval(self) -> tuple[float, float]:
+        """Return the 95% confidence interval of the mean."""
         from scipy import special
 
         sampling = _sampling_noise(self.resampled.mean(axis=0), self.test_units)
@@ -36,7 +37,10 @@ class TestScores:
 
 
 def p_value(first: TestScores, second: TestScores) -> float:
-    """Two-sided, for equal expected scores. Shared resamples cancel what the rows do to both."""
+    """Return the two-sided p-value for the hypothesis that two models score the same.
+
+    The test is paired: both were scored on the same resamples, so noise that they share cancels.
+    """
     from scipy import special
 
     differences = first.resampled.mean(axis=0) - second.resampled.mean(axis=0)
@@ -49,7 +53,10 @@ def p_value(first: TestScores, second: TestScores) -> float:
 
 
 def verdicts(winner: TestScores, others: Sequence[TestScores], mode: str) -> list[str]:
-    """Holm's method keeps the chance of any false "worse" or "better" at 5%."""
+    """Judge each of `others` against the winner: "worse", "tied" or "better".
+
+    Holm's method keeps the chance of any false "worse" or "better" at 5%.
+    """
     p_values = [p_value(winner, other) for other in others]
     found = ["tied"] * len(others)
     for rejected, index in enumerate(np.argsort(p_values)):
@@ -61,6 +68,7 @@ def verdicts(winner: TestScores, others: Sequence[TestScores], mode: str) -> lis
 
 
 def _sampling_noise(resampled: np.ndarray, units: int) -> tuple[float, int]:
+    """Return the variance that comes from the test set, with its degrees of freedom."""
     finite = resampled[np.isfinite(resampled)]
     if units < 2 or len(finite) < 2:
         return math.nan, 1
@@ -68,7 +76,7 @@ def _sampling_noise(resampled: np.ndarray, units: int) -> tuple[float, int]:
 
 
 def _combined(parts: Sequence[tuple[float, int]]) -> tuple[float, float]:
-    """The standard error of a sum of variances, and its Welch-Satterthwaite degrees of freedom."""
+    """Return the standard error for a sum of variances, and its Welch-Satterthwaite freedom."""
     variance = sum(part for part, _ in parts)
     if variance == 0:
         return 0.0, 1.0

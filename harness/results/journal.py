@@ -1,4 +1,13 @@
-"""The journal: one SQLite file that holds all of a run's results. Every table is a view of it."""
+"""The journal: one SQLite file that holds all of a run's results. Other files derive from it.
+
+Its tables:
+    facts: The entries of run.json.
+    trials: Each trial's config. `note` holds the indices of its choices.
+    standings: Each trial's latest state, for each stage and round.
+    steps: The metrics of every step.
+    rungs: The scores that the scheduler has recorded at its rungs.
+    files: The saved model, and the task's own tables.
+"""
 
 import contextlib
 import fcntl
@@ -46,7 +55,10 @@ MODEL_FOLDER, TABLE_FOLDER = "model/", "tables/"
 
 
 class Journal:
-    """The one writer. What it has committed survives a killed process and a power cut."""
+    """Writes a run's journal. Only one process at a time can have it open for writing.
+
+    What has been committed survives a killed process and a power cut.
+    """
 
     def __init__(self, folder: Path) -> None:
         # The system lifts this lock when the process ends, however it ends.
@@ -84,7 +96,7 @@ class Journal:
         )
 
     def add_trial(self, trial_id: int, params: Mapping[str, Any], indices: Any = None) -> None:
-        """Record a trial's values, unless they are there. `indices` is from the `ValueCodec`."""
+        """Record a trial's config, unless it is there. `indices` is from the `ValueCodec`."""
         self.db.execute(
             "INSERT OR IGNORE INTO trials VALUES (?, ?, ?)",
             (trial_id, to_json(params), indices and to_json(indices)),
@@ -93,6 +105,7 @@ class Journal:
     def add_steps(
         self, state: TrialState, attempt: int, rows: Sequence[tuple[int, int, Metrics]]
     ) -> None:
+        """Record a trial's latest step. Each row is a fold, a repeat and their metrics."""
         self.db.executemany(
             "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?)",
             [
@@ -105,6 +118,7 @@ class Journal:
         self.db.execute("INSERT OR IGNORE INTO rungs VALUES (?, ?, ?)", (trial_id, step, value))
 
     def set_state(self, round: Round, state: TrialState, attempt: int, node: str) -> None:
+        """Record a trial's latest state in a round, with any files that it carries."""
         self.db.execute(
             "INSERT OR REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
@@ -149,7 +163,7 @@ class Journal:
 
     def close(self) -> None:
         # A single file can be copied alone, and read from a folder that is read-only.
-        # The switch fails while a reader is attached, and the journal is whole either way.
+        # The switch fails while a reader is attached, and the journal is intact either way.
         with contextlib.suppress(sqlite3.OperationalError):
             self.db.rollback()
             self.db.execute("PRAGMA journal_mode = DELETE")
@@ -159,7 +173,7 @@ class Journal:
 
 @contextlib.contextmanager
 def reading(folder: Path) -> Iterator[sqlite3.Connection]:
-    """A consistent view of the journal, also while a run writes to it."""
+    """Open the journal read-only. The view is consistent, also while a run writes to it."""
     path = folder / JOURNAL
     if not path.is_file():
         raise InputError(f"{folder} is not a run folder: it has no {JOURNAL}")
@@ -179,6 +193,7 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
 
 
 def read_facts(db: sqlite3.Connection) -> dict[str, Any]:
+    """Return the entries of run.json."""
     rows = db.execute("SELECT name, value FROM facts ORDER BY rowid")
     return {name: json.loads(value) for name, value in rows}
 
@@ -186,9 +201,9 @@ def read_facts(db: sqlite3.Connection) -> dict[str, Any]:
 def recorded_trials(
     db: sqlite3.Connection, trial_id: int | None = None
 ) -> Iterator[tuple[int, dict[str, Any], Any, int, TrialState | None]]:
-    """For each proposed trial, or just one: its id, values, choice indices, attempts and end.
+    """Yield each trial's id, config, choice indices, attempts and final state.
 
-    A trial that is still to be run has no end.
+    The state is None for a trial that is still to be run. With `trial_id`, yield only that trial.
     """
     rows = db.execute(
         "SELECT trials.trial_id, params, note, attempt, error, metrics, status, steps, seconds,"
@@ -206,30 +221,31 @@ def recorded_trials(
 
 
 def count_proposed(db: sqlite3.Connection) -> int:
+    """Count the trials that the searcher has proposed."""
     return db.execute("SELECT count(*) FROM trials").fetchone()[0]
 
 
 def count_trials(db: sqlite3.Connection) -> Counter[str]:
-    """The search's trials that have ended, by status."""
+    """Count the search's trials that have ended, by status."""
     query = "SELECT status, count(*) FROM standings WHERE stage = ? AND status NOTNULL GROUP BY 1"
     return Counter(dict(db.execute(query, [SEARCH.stage])))
 
 
 def count_finished(db: sqlite3.Connection) -> int:
-    """The search's trials that a resume would not run again."""
+    """Count the search's trials that a resume would not run again."""
     query = "SELECT count(*) FROM standings WHERE stage = ? AND status != ? AND error IS NOT ?"
     return db.execute(query, [SEARCH.stage, Status.INTERRUPTED, BUDGET_CUT]).fetchone()[0]
 
 
 def search_seconds(db: sqlite3.Connection) -> float:
-    """Time spent searching so far, also by a process that was killed before it could say."""
+    """Return the time spent searching so far, including that of a process that was killed."""
     query = "SELECT max(ended_at) FROM standings WHERE stage = ?"
     [last_end] = db.execute(query, [SEARCH.stage]).fetchone()
     return max(last_end or 0.0, read_facts(db).get("search_seconds", 0.0))
 
 
 def result_bytes(db: sqlite3.Connection) -> int:
-    """The size of what the tables are made from, which is the journal without its files."""
+    """Return the journal's size without its files, which is what the tables are built from."""
     query = (
         "SELECT page_count * page_size - (SELECT total(length(content)) FROM files)"
         " FROM pragma_page_count, pragma_page_size"
@@ -238,5 +254,6 @@ def result_bytes(db: sqlite3.Connection) -> int:
 
 
 def read_files(db: sqlite3.Connection, folder: str) -> dict[str, bytes]:
+    """Return the stored files whose names start with `folder`, by name."""
     query = "SELECT name, content FROM files WHERE name LIKE ? ORDER BY rowid"
     return dict(db.execute(query, [f"{folder}%"]))

@@ -1,4 +1,4 @@
-"""The leaderboard and the history, built from the journal."""
+"""Builds the leaderboard and the history from the journal."""
 
 import functools
 import json
@@ -26,7 +26,7 @@ INT64 = range(-(2**63), 2**63)
 
 
 def leaderboard_table(db: sqlite3.Connection) -> pd.DataFrame:
-    """A row per ended trial: completed ones by score, then pruned ones, then the unranked."""
+    """Return a row per ended trial: completed ones by score, then pruned, then the unranked."""
     facts, types = read_facts(db), LEADING | TRAILING
     trials = pd.read_sql_query(
         f"SELECT {', '.join(types)}, params, metrics FROM standings JOIN trials USING (trial_id)"
@@ -37,7 +37,7 @@ def leaderboard_table(db: sqlite3.Connection) -> pd.DataFrame:
     )
     params = _spread_params(trials["params"], facts["space"]).add_prefix(PARAM_PREFIX)
     reported = spread_json(trials["metrics"])
-    metrics = _apart_from(reported, ["rank", "run", *types, *params])
+    metrics = _rename_clashes(reported, ["rank", "run", *types, *params])
     table = pd.concat([trials[list(LEADING)], params, metrics, trials[list(TRAILING)]], axis=1)
 
     ranked = table["status"].isin(RANKED)
@@ -56,7 +56,7 @@ def leaderboard_table(db: sqlite3.Connection) -> pd.DataFrame:
 
 
 def history_table(db: sqlite3.Connection) -> pd.DataFrame:
-    """A row per trial, fold, repeat and step, from each trial's last attempt."""
+    """Return a row per trial, fold, repeat and step, from each trial's last attempt."""
     keys = ", ".join(HISTORY_KEYS)
     steps = pd.read_sql_query(
         f"SELECT {keys}, steps.metrics FROM steps JOIN standings USING (trial_id, attempt)"
@@ -65,24 +65,25 @@ def history_table(db: sqlite3.Connection) -> pd.DataFrame:
         params=SEARCH,
         dtype=dict.fromkeys(HISTORY_KEYS, "int64"),
     )
-    metrics = _apart_from(spread_json(steps["metrics"]), HISTORY_KEYS)
+    metrics = _rename_clashes(spread_json(steps["metrics"]), HISTORY_KEYS)
     return pd.concat([steps[HISTORY_KEYS], metrics], axis=1)
 
 
 def failure_causes(board: pd.DataFrame) -> pd.DataFrame:
-    """Each distinct error once, the most common first."""
+    """Return a row for each distinct error, the most common first."""
     causes = board.groupby(["status", "error"])["trial_id"].agg(trials="size", first_trial="min")
     return causes.sort_values(["trials", "first_trial"], ascending=[False, True]).reset_index()
 
 
 def params_table(db: sqlite3.Connection, trial_ids: Sequence[int]) -> pd.DataFrame:
+    """Return these trials' configs, with a column for each parameter."""
     query = "SELECT params FROM trials WHERE trial_id = ?"
     documents = pd.Series([db.execute(query, [each]).fetchone()[0] for each in trial_ids])
     return _spread_params(documents, read_facts(db)["space"])
 
 
 def spread_json(documents: pd.Series) -> pd.DataFrame:
-    """A typed column for each key of the JSON objects."""
+    """Turn JSON objects into a table, with a typed column for each key."""
     rows = _parsed(documents)
     names = dict.fromkeys(name for row in rows for name in row)
     columns = {name: _typed([row.get(name) for row in rows]) for name in names}
@@ -90,24 +91,27 @@ def spread_json(documents: pd.Series) -> pd.DataFrame:
 
 
 def _spread_params(documents: pd.Series, names: Collection[str]) -> pd.DataFrame:
-    """A typed column for each parameter. A cell is missing only where it does not apply."""
+    """Turn JSON configs into a table. A cell is missing only where a parameter does not apply."""
     rows = _parsed(documents)
     columns = {name: _typed(_param_values(rows, name)) for name in names}
     return pd.DataFrame(columns, index=documents.index)
 
 
 def _param_values(rows: list[dict[str, Any]], name: str) -> list[Any]:
-    """None becomes text, and text that looks like another of the values gets quotes."""
+    """Return a parameter's value in each row, as text if the values have mixed types.
+
+    A string that would look like another value, such as "None" beside None, is quoted.
+    """
     taken = [row[name] for row in rows if name in row]
     kinds = set(map(type, taken))
     if type(None) not in kinds and (str not in kinds or len(kinds) == 1):
         return [row.get(name) for row in rows]
     others = {_text(value) for value in taken if not isinstance(value, str)}
 
-    def spelt(value: Any) -> str:
+    def as_text(value: Any) -> str:
         return repr(value) if isinstance(value, str) and value in others else _text(value)
 
-    return [spelt(row[name]) if name in row else None for row in rows]
+    return [as_text(row[name]) if name in row else None for row in rows]
 
 
 def _parsed(documents: pd.Series) -> list[dict[str, Any]]:
@@ -133,7 +137,7 @@ def _text(value: Any) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _apart_from(metrics: pd.DataFrame, taken: Collection[str]) -> pd.DataFrame:
+def _rename_clashes(metrics: pd.DataFrame, taken: Collection[str]) -> pd.DataFrame:
     """Prefix each metric whose name is one of the table's own columns."""
 
     def free_name(name: str) -> str:

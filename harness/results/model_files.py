@@ -1,4 +1,4 @@
-"""Fitted models as files that hold no pickle: `.keras` for Keras, and skops for the rest."""
+"""Saves, loads and applies fitted models. Files are `.keras` or skops, and never pickles."""
 
 import os
 import sys
@@ -29,7 +29,10 @@ TRUSTED = (
 
 
 def predictions(model: Any, x: Any, probabilities: bool = False) -> np.ndarray:
-    """One value per row if there is one output. For two classes, the second's probability."""
+    """Return a model's predictions for `x`, as a flat array if it has one output.
+
+    With `probabilities` and two classes, return the probability of the second.
+    """
     if _is_keras(model):
         from harness.models.files import keras_outputs
 
@@ -49,6 +52,7 @@ def predictions(model: Any, x: Any, probabilities: bool = False) -> np.ndarray:
 
 
 def model_to_files(model: Any) -> dict[str, bytes]:
+    """Serialize a model, and return its files by name."""
     if not _is_keras(model):
         return {SKOPS_FILE: to_skops(model)}
     with tempfile.TemporaryDirectory() as folder:
@@ -59,8 +63,8 @@ def model_to_files(model: Any) -> dict[str, bytes]:
 def model_from_files(folder: Path, trust: Collection[str]) -> Any:
     if not (folder / KERAS_FILE).exists():
         return from_skops(folder / SKOPS_FILE, trust)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # or it reports on the CPU and absent GPUs
-    with native_stderr_hidden():  # as it loads, it announces itself whatever the level
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # hides TensorFlow's hardware notices
+    with native_stderr_hidden():  # some notices are printed at import, whatever the level
         from harness.models.files import load_keras_model
 
     return load_keras_model(folder / KERAS_FILE)
@@ -73,6 +77,7 @@ def to_skops(estimator: Any) -> bytes:
 
 
 def from_skops(path: Path, trust: Collection[str]) -> Any:
+    """Load a skops file, refusing any type that is not in `TRUSTED` or `trust`."""
     import skops.io
 
     types = skops.io.get_untrusted_types(file=path)

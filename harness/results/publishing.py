@@ -1,8 +1,8 @@
-"""Which final stage a run shows: its latest, or an earlier one that has not been replaced yet.
+"""Publishes a final stage's results, and keeps the previous ones until the new ones are complete.
 
-A final stage consists of the fact `final`, the standings of its reruns and refits, and the model's
-files. Before a run goes on with one that it has shown, all of that is copied under the prefix
-`earlier_`. Readers get the copy until the new final stage is published.
+In the journal, a final stage is the fact `final`, the `standings` rows of its reruns and refits,
+and the model's files. Before a resumed run changes a published final stage, all of that is copied
+under the prefix `earlier_`. Readers see the copy until the new final stage is published.
 """
 
 import sqlite3
@@ -13,32 +13,34 @@ from harness.results.journal import MODEL_FOLDER, STANDING_COLUMNS, Journal, rea
 from harness.trials.records import CONFIRM, PROBE, REFIT
 
 EARLIER = "earlier_"
-CARD = "model.json"
+CARD = "model.json"  # describes a saved model, and is its last file to be written
 
 
 def shown_prefix(facts: Mapping[str, Any]) -> str:
-    """The prefix of the names under which the journal holds the final stage to show."""
+    """Return the prefix under which the journal holds the final stage that readers see."""
     return EARLIER if f"{EARLIER}final" in facts else ""
 
 
 def shown_final(facts: Mapping[str, Any]) -> dict[str, Any] | None:
-    """The fact that describes the final stage to show, or None if none has ended."""
+    """Return the description of the final stage that readers see, or None if none has ended."""
     final = facts.get(f"{shown_prefix(facts)}final", {})
     return final if final.get("ended") else None
 
 
 def shown_model_files(db: sqlite3.Connection) -> dict[str, bytes]:
+    """Return the files of the model that readers see, by name."""
     facts = read_facts(db)
     return read_files(db, shown_prefix(facts) + MODEL_FOLDER) if shown_final(facts) else {}
 
 
 def holds_model(db: sqlite3.Connection, prefix: str = "") -> bool:
+    """Return whether the final stage under this prefix has a complete saved model."""
     query = "SELECT 1 FROM files WHERE name = ?"
     return db.execute(query, [prefix + MODEL_FOLDER + CARD]).fetchone() is not None
 
 
 def reopen(journal: Journal) -> None:
-    """Keep a published final stage as the earlier one, so that work on it can go on."""
+    """Copy a published final stage to `earlier_`, so that the run can continue it."""
     final = read_facts(journal.db).get("final", {})
     if not final.get("ended"):
         return
@@ -63,7 +65,7 @@ def discard_refits(journal: Journal, and_probes: bool = False) -> None:
 
 
 def start_over(journal: Journal) -> None:
-    """Make room for a new final stage. One that has been published stays as the earlier one."""
+    """Clear the final stage for a new one. If it was published, it is kept as the earlier one."""
     reopen(journal)
     discard_refits(journal, and_probes=True)
     journal.db.execute("DELETE FROM standings WHERE stage = ?", [CONFIRM])

@@ -1,4 +1,4 @@
-"""A run folder, opened for reading."""
+"""`Run`, which reads a run folder, and `leaderboard`."""
 
 import io
 import json
@@ -18,7 +18,21 @@ from harness.results.verdict import Results
 
 
 class Run:
-    """Reads the journal on each access, so it keeps up with a run that is still going."""
+    """The results of a run, read from its folder.
+
+    `harness.run` returns one, and `Run(path)` opens an existing folder. Each property reads the
+    journal again, so it is up to date while the run is still going. Printing a run shows its best
+    trials and its verdict.
+
+    Args:
+        path: The run folder.
+
+    Attributes:
+        path: The run folder, as a `Path`.
+
+    Raises:
+        InputError: The path is not a run folder, or a newer version of harness wrote it.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if not isinstance(path, str | os.PathLike):
@@ -29,29 +43,49 @@ class Run:
 
     @property
     def leaderboard(self) -> pd.DataFrame:
+        """A row for each trial of the search that has ended, the best first.
+
+        The columns are `rank`, `trial_id`, `status`, `score`, `best_step`, `steps`, `seconds`,
+        `param_<name>` for each parameter, the other metrics at the best step, `ended_at`, `node`
+        and `error`. Completed trials rank above pruned ones, and the rest have no rank.
+        """
         with reading(self.path) as db:
             return leaderboard_table(db)
 
     @property
     def history(self) -> pd.DataFrame:
+        """The learning curves: a row for each step of each trial of the search.
+
+        The columns are `trial_id`, `fold`, `repeat`, `step`, and the metrics of that step.
+        """
         with reading(self.path) as db:
             return history_table(db)
 
     @property
     def final(self) -> pd.DataFrame | None:
-        """The finalists, the winner first. None for a run that has had no final stage."""
+        """A row for each finalist, the winner first, or None if no final stage has ended.
+
+        Finalists are ordered by `validation_mean`, their mean score when rerun on fresh seeds.
+        `test_mean` is the score on the test rows, with a 95% interval from `test_low` to
+        `test_high`. `verdict` is "winner", or how the finalist's test score compares with the
+        winner's: "worse", "tied" or "better".
+        """
         with reading(self.path) as db:
             return final_table(db)
 
     @property
     def refits(self) -> pd.DataFrame:
-        """A row per finalist and seed: its test `score`, and its trainable's other metrics."""
+        """A row for each finalist and seed that was refitted for testing.
+
+        The columns are `trial_id`, `seed`, `status`, `score` on the test rows, `seconds`, `error`,
+        and the other metrics that the trainable reported.
+        """
         with reading(self.path) as db:
             return shown_refits(db).drop(columns=["test", "best_step"])
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The task's own tables and the data of its charts, by name."""
+        """The tables that the task's `summarize` returned, and its charts' data, by name."""
         with reading(self.path) as db:
             return {
                 name.removeprefix(TABLE_FOLDER): pd.read_parquet(io.BytesIO(content))
@@ -60,13 +94,19 @@ class Run:
 
     @property
     def info(self) -> dict[str, Any]:
-        """What run.json holds."""
+        """The contents of run.json: task, space, options, seed, hashes, versions and hardware."""
         with reading(self.path) as db:
             return read_facts(db)
 
     @property
     def best_params(self) -> dict[str, Any]:
-        """The winner's parameters; with no final stage, those of the trial that ranks first."""
+        """The winner's config, with its values' types kept.
+
+        If the run has no final stage, this is the config of the leaderboard's first trial.
+
+        Raises:
+            RunFailed: No trial has a rank.
+        """
         board = self.final
         if board is None:
             board = self.leaderboard.dropna(subset="rank")
@@ -77,17 +117,27 @@ class Run:
             return json.loads(db.execute(query, [int(board["trial_id"][0])]).fetchone()[0])
 
     def count(self, *statuses: str) -> int:
-        """How many trials of the search have one of these statuses."""
+        """Count the trials of the search that ended with one of these statuses.
+
+        Args:
+            *statuses: Any of "completed", "pruned", "diverged", "failed", "timed_out" and
+                "interrupted".
+        """
         with reading(self.path) as db:
             counts = count_trials(db)
         return sum(counts[status] for status in set(statuses))
 
     def failure_logs(self) -> dict[int, str]:
-        """Each failed trial's output and traceback, by id."""
+        """Return each failed trial's output and traceback, by trial id."""
         with reading(self.path) as db:
             return dict(db.execute("SELECT trial_id, log FROM standings WHERE log IS NOT NULL"))
 
     def to_text(self, top: int = 10) -> str:
+        """Return the best trials and the verdict, as `harness run` prints them.
+
+        Args:
+            top: How many trials, and how many finalists, to show at most.
+        """
         return summary_text(Snapshot.of(self).results(), self.path, top)
 
     def __str__(self) -> str:
@@ -101,7 +151,7 @@ class Run:
 
 
 class Snapshot(Run):
-    """Builds each table once, for code that shows one moment of a run in several ways."""
+    """A `Run` that caches its tables, so that several outputs can share one reading of them."""
 
     @classmethod
     def of(cls, run: Run) -> "Snapshot":
@@ -135,7 +185,18 @@ def open_run(run: RunReference) -> Run:
 
 
 def leaderboard(*runs: RunReference) -> pd.DataFrame:
-    """A run's leaderboard. Several are stacked, each ranked alone, with a `run` column first."""
+    """Return the leaderboard of one run, or those of several runs in one table.
+
+    Args:
+        *runs: Run folders, or `Run` objects.
+
+    Returns:
+        The table that `Run.leaderboard` describes. For several runs, a first column `run` holds
+        the folder, and each run keeps its own ranks.
+
+    Raises:
+        InputError: No run was given, or a path is not a run folder.
+    """
     if not runs:
         raise InputError("name at least one run folder")
     opened = list(map(open_run, runs))

@@ -1,4 +1,4 @@
-"""The winner with its preprocessing, ready to predict without Ray."""
+"""Loads a run's winning model with its preprocessing, to predict without Ray."""
 
 import contextlib
 import json
@@ -22,7 +22,17 @@ PREPROCESS_FILE = "preprocess.skops"
 
 
 class SavedModel:
-    """`card` says what it is. `preprocess` and `model` are the fitted objects themselves."""
+    """A run's winning model with its preprocessing. `harness.load_model` returns one.
+
+    Args:
+        folder: The `model` folder of a run.
+        trust: As for `load_model`.
+
+    Attributes:
+        model: The fitted scikit-learn estimator or Keras model.
+        preprocess: The fitted transformer that is applied before the model, or None.
+        card: The contents of model.json, such as the task, config, test score and features.
+    """
 
     def __init__(self, folder: Path, trust: Collection[str] = ()) -> None:
         has_preprocess = (folder / PREPROCESS_FILE).exists()
@@ -35,7 +45,16 @@ class SavedModel:
     def read(
         self, source: TableSource, copied: Names = None, **reading: Any
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The features, read as the training rows were, and the `copied` columns as written."""
+        """Read a table in the way that the training rows were read.
+
+        Args:
+            source: A file or a DataFrame.
+            copied: Columns to return unparsed as well, such as ids.
+            **reading: How to read a file: `encoding`, `decimal`, `dates` and `sheet`.
+
+        Returns:
+            The features, ready for `apply`, and the `copied` columns.
+        """
         features, formats = self.card["features"], formats_from(self.card["formats"])
         table, copies = read_like_training(source, formats, features, copied=copied, **reading)
         if features is None:
@@ -49,7 +68,14 @@ class SavedModel:
         ), copies
 
     def unseen_categories(self, x: pd.DataFrame) -> dict[str, pd.Series]:
-        """For each one-hot column of rows from `read`, the values that training did not have."""
+        """Find the categories that did not occur in training.
+
+        Args:
+            x: Features from `read`.
+
+        Returns:
+            For each one-hot encoded column that has any, the cells that hold them.
+        """
         known = _categories(self.preprocess)
         labels = self.preprocess.simplified(x) if _is_table_encoder(self.preprocess) else x
         unseen = {
@@ -59,14 +85,35 @@ class SavedModel:
         return {name: values for name, values in unseen.items() if len(values)}
 
     def predict(self, x: Any) -> np.ndarray:
-        """Values, or class labels. A DataFrame's columns are matched by name."""
+        """Predict a value or a class label for each row.
+
+        Args:
+            x: A DataFrame, whose columns are matched by name, or an array with the columns in
+                training order. The saved preprocessing is applied to it.
+
+        Raises:
+            InputError: The rows do not fit the model, or the model failed its scoring check.
+        """
         return self._labels(self.outputs(x))
 
     def predict_table(self, x: Any) -> pd.DataFrame:
-        """`prediction`, one per target if there are several, and each class's probability."""
+        """Predict for each row, and return a table as `harness predict` writes it.
+
+        Args:
+            x: As for `predict`.
+
+        Returns:
+            The column `prediction`, or `prediction_<target>` for each of several targets. A
+            classifier adds `probability_<class>` for each class.
+        """
         return self.tabulate(self.outputs(x))
 
     def tabulate(self, outputs: np.ndarray) -> pd.DataFrame:
+        """Turn raw outputs into the table that `predict_table` returns.
+
+        Args:
+            outputs: What `outputs` or `apply` returned.
+        """
         classes = self.card["classes"]
         if classes:
             shares = np.c_[1 - outputs, outputs] if outputs.ndim == 1 else outputs
@@ -77,16 +124,26 @@ class SavedModel:
         return pd.DataFrame(outputs, columns=self.card["targets"]).add_prefix("prediction_")
 
     def outputs(self, x: Any) -> np.ndarray:
-        """Values, or probabilities if the data set named its classes."""
+        """Return the raw outputs: values, or probabilities if the data set named its classes.
+
+        For two classes, there is one probability per row, that of the second class.
+
+        Args:
+            x: As for `predict`.
+        """
         features = self.card["features"]
         if features is not None:
-            with _blaming_the_data():
+            with _as_input_error():
                 table = x if isinstance(x, pd.DataFrame) else pd.DataFrame(x, columns=[*features])
             x, _ = self.read(table)
         return self.apply(x)
 
     def apply(self, x: Any) -> np.ndarray:
-        """`outputs` for rows that come from `read`."""
+        """Return the raw outputs, as `outputs` does, for rows that have already been read.
+
+        Args:
+            x: Features from `read`.
+        """
         if mismatch := self.card.get("scoring_mismatch"):
             raise InputError(
                 f"this model's predictions may be wrong: {mismatch}. "
@@ -94,7 +151,7 @@ class SavedModel:
             )
         if self.card["features"] is None and isinstance(x, pd.DataFrame):
             x = x.to_numpy()
-        with _blaming_the_data():
+        with _as_input_error():
             x = transform(self.preprocess, x)
             return predictions(self.model, x, probabilities=bool(self.card["classes"]))
 
@@ -106,10 +163,10 @@ class SavedModel:
 
 
 def upgrade_format_1_card(card: dict[str, Any], preprocess: Any) -> dict[str, Any]:
-    """Add the `formats` that a card of format 1 lacks, as far as its features' types show them.
+    """Add the `formats` that a card of format 1 lacks, inferring them from its features' types.
 
-    Its decimal marks and date orders are lost, so each new file has to show its own. It took
-    times in UTC, and every mark such as NA for a missing value.
+    Format 1 did not record decimal marks or date orders, so those are detected in each new file. It
+    read times as UTC, and every marker such as NA as a missing value.
     """
     if "formats" in card:
         return card
@@ -134,7 +191,7 @@ def _is_table_encoder(preprocess: Any) -> bool:
 
 
 def _categories(preprocess: Any) -> dict[str, np.ndarray]:
-    """The categories that an encoder, or the encoders in a `ColumnTransformer`, were fitted on."""
+    """Return the categories that each column's encoder was fitted on."""
     steps = preprocess.columns_ if _is_table_encoder(preprocess) else preprocess
     return {
         name: categories
@@ -153,7 +210,7 @@ def _as_type(column: pd.Series, dtype: str) -> pd.Series:
 
 
 @contextlib.contextmanager
-def _blaming_the_data() -> Iterator[None]:
+def _as_input_error() -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -163,9 +220,18 @@ def _blaming_the_data() -> Iterator[None]:
 
 
 def load_model(run: Any, *, trust: Collection[str] = ()) -> SavedModel:
-    """The winner of a run, from the run, its folder, or a copy of its model folder.
+    """Load a run's winning model, with its preprocessing. This does not start Ray.
 
-    `trust` names the classes of your own that a skops file may load.
+    Args:
+        run: A `Run`, a run folder, or a copy of its `model` folder.
+        trust: The full names of further types that the model's files may load, such as
+            "mypackage.MyEncoder". Loading one runs its code, so others are refused.
+
+    Returns:
+        The model, ready to `predict`.
+
+    Raises:
+        InputError: The run has no saved model, or the model needs a type that is not trusted.
     """
     path = Path(run if isinstance(run, str | os.PathLike) else run.path).expanduser()
     for folder in (path / "model", path):
@@ -178,4 +244,5 @@ def load_model(run: Any, *, trust: Collection[str] = ()) -> SavedModel:
 
 
 def has_model(run: Any) -> bool:
+    """Return whether the run's folder holds a saved model."""
     return (run.path / "model" / CARD).is_file()

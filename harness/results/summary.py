@@ -1,4 +1,4 @@
-"""A run in a few lines for the terminal."""
+"""Formats a run for the terminal: its best trials, its failures and its verdict."""
 
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ FINAL_COLUMNS = ["validation_mean", "test_mean", "test_low", "test_high", "seeds
 
 
 def summary_text(results: Results, folder: Path, top: int) -> str:
+    """Return the text that printing a run shows, with at most `top` rows in each table."""
     board, info, final = results.leaderboard, results.info, results.final
     fixed = [name for name, domain in info["space"].items() if domain["type"] == "fixed"]
     shown = board.head(top).drop(
@@ -40,12 +41,14 @@ def summary_text(results: Results, folder: Path, top: int) -> str:
 
 
 def describe_score(info: dict[str, Any]) -> str:
+    """Say what the score is, as in "loss, and lower is better"."""
     direction = "lower" if info["mode"] == "min" else "higher"
     ties = f"; ties go to the lower {name}" if (name := info.get("tie_break")) else ""
     return f"{info['metric']}, and {direction} is better{ties}"
 
 
 def failure_lines(board: pd.DataFrame) -> list[str]:
+    """Return a line for each of the most common errors in a leaderboard."""
     causes = failure_causes(board)
     lines = [
         f"{trials} {status} (first: trial {first}): {error:.300}"

@@ -1,4 +1,7 @@
-"""Tables as text, in which a user's text stays text: no formula, markup or escape code."""
+"""Formats tables as CSV, Markdown or terminal text.
+
+Text from users is escaped, so that it cannot act as a formula, markup or a terminal code.
+"""
 
 import re
 from collections.abc import Callable
@@ -18,12 +21,12 @@ TIMES, TIME_DIGITS = ("seconds", "ended_at", "search_seconds"), 4
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """A leading apostrophe keeps spreadsheets from running text as a formula."""
+    """Format as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = _map_text(table, lambda text: FORMULA.sub("'", printable(text)))
     for name in safe.select_dtypes("float64"):
-        # Arrow spells floats several times quicker than pandas, but leaves a whole one no point.
-        spelt = pd.Series(pa.array(safe[name]).cast(pa.string()), safe.index, dtype="str")
-        safe[name] = spelt.str.replace(r"^(-?\d+)$", r"\1.0", regex=True)
+        # Arrow formats floats several times faster than pandas, but writes 1.0 as "1".
+        texts = pd.Series(pa.array(safe[name]).cast(pa.string()), safe.index, dtype="str")
+        safe[name] = texts.str.replace(r"^(-?\d+)$", r"\1.0", regex=True)
     return safe.to_csv(index=False, lineterminator="\n")
 
 
@@ -38,6 +41,7 @@ def to_markdown(table: pd.DataFrame) -> str:
 
 
 def to_terminal(table: pd.DataFrame, widest: int | None = MAX_CELL) -> str:
+    """Format in aligned columns, cutting cells that are longer than `widest`."""
     cells = _cells(_map_text(table, _on_one_line))
     cells.columns = [name.removeprefix(PARAM_PREFIX) for name in cells]
     if cells.empty:
@@ -47,7 +51,7 @@ def to_terminal(table: pd.DataFrame, widest: int | None = MAX_CELL) -> str:
 
 
 def column_text(column: pd.Series) -> list[str]:
-    """Each cell as a reader sees it. A missing value is blank."""
+    """Format each cell of a column for display. A missing value is blank."""
     if column.name in TIMES:
         texts = [format_number(value, TIME_DIGITS) for value in column.tolist()]
     else:

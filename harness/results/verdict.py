@@ -1,4 +1,4 @@
-"""A run's verdict in a few plain lines, for the terminal and the report alike."""
+"""Words a run's verdict, for the terminal and the report: who won, and how sure that is."""
 
 import math
 from typing import Any, NamedTuple
@@ -25,24 +25,25 @@ class Results(NamedTuple):
 
 
 def verdict_lines(results: Results) -> list[str]:
+    """Return the verdict's sentences: the winner, its scores, and then any warnings."""
     info, board, final, params = results
     if board["rank"].isna().all():
         return ["No trial has a rank."]
     searched = {k: v for k, v in params.items() if info["space"][k]["type"] != "fixed"}
-    spelt = ", ".join(f"{name}={format_number(value)}" for name, value in searched.items())
-    spelt = f" ({spelt})" if spelt else ""
+    config = ", ".join(f"{name}={format_number(value)}" for name, value in searched.items())
+    config = f" ({config})" if config else ""
     if final is None:
         score = format_numbers(board["score"].head(2))[0]
-        lines = [f"Best trial: {board['trial_id'][0]}{spelt}, {info['metric']} {score}."]
+        lines = [f"Best trial: {board['trial_id'][0]}{config}, {info['metric']} {score}."]
     elif pd.isna(final["validation_mean"][0]):
-        lines = [f"No winner: every finalist broke when rerun ({final['error'][0]})."]
+        lines = [f"No winner: every finalist failed when rerun ({final['error'][0]})."]
     else:
-        lines = [f"Winner: trial {final['trial_id'][0]}{spelt}.", *_final_lines(final, info)]
+        lines = [f"Winner: trial {final['trial_id'][0]}{config}.", *_final_lines(final, info)]
     lines = [*_earlier_lines(info), *lines, *_unfinished_lines(board, info)]
     if len(board) > 1 and (bounds := _at_bounds(searched, info["space"])):
         lines.append(f"At a bound of the space, so try a wider one: {', '.join(bounds)}.")
-    if looks := info.get("earlier_test_scorings"):
-        times = "once" if looks == 1 else f"{looks} times"
+    if scorings := info.get("earlier_test_scorings"):
+        times = "once" if scorings == 1 else f"{scorings} times"
         lines.append(f"The test rows had been scored {times} before this run was extended.")
     for change in info.get("code_changes", []):
         lines.append(f"{change['trials_kept']:,} trials ended before the task's code was changed.")
@@ -53,7 +54,7 @@ def verdict_lines(results: Results) -> list[str]:
 
 
 def winner_id(results: Results) -> int | None:
-    """The final stage's winner, or with no final stage the trial that ranks first."""
+    """Return the id of the final stage's winner, or without one of the top-ranked trial."""
     final = results.final
     if final is None:
         first = results.leaderboard.dropna(subset="rank")
@@ -63,7 +64,7 @@ def winner_id(results: Results) -> int | None:
 
 
 def why_not_first(results: Results) -> str | None:
-    """A sentence on why the leaderboard's first trial did not win. None if it did."""
+    """Explain why the leaderboard's first trial did not win, or return None if it did."""
     board, final, winner = results.leaderboard, results.final, winner_id(results)
     if final is None or winner is None or (first := board["trial_id"][0]) == winner:
         return None
@@ -71,16 +72,18 @@ def why_not_first(results: Results) -> str | None:
     finalists = final.set_index("trial_id")
     if first not in finalists.index:
         return f"{opening}: it was chosen before trial {first} had its score."
-    theirs, ours = finalists["validation_mean"][[first, winner]]
-    is_behind = theirs > ours if results.info["mode"] == "min" else theirs < ours
-    if pd.isna(theirs) and pd.notna(error := finalists["error"][first]):
+    first_mean, winner_mean = finalists["validation_mean"][[first, winner]]
+    is_behind = (
+        first_mean > winner_mean if results.info["mode"] == "min" else first_mean < winner_mean
+    )
+    if pd.isna(first_mean) and pd.notna(error := finalists["error"][first]):
         return f"{opening}: trial {first} has no score on fresh seeds ({error:.200})."
     if not is_behind:
         return f"{opening}: trial {first} did not finish its reruns on fresh seeds."
     metric = results.info["metric"]
-    worse, better = format_numbers([theirs, ours], 4)
+    worse, better = format_numbers([first_mean, winner_mean], 4)
     return (
-        f"{opening}. A search score can be lucky, so the finalists' reruns decide, and there "
+        f"{opening}. A search score can be lucky, so reruns on fresh seeds decide. In those, "
         f"trial {winner} has a mean validation {metric} of {better} against {worse}."
     )
 
@@ -104,11 +107,13 @@ def _unfinished_lines(board: pd.DataFrame, info: dict[str, Any]) -> list[str]:
 
 
 def trial_names(table: pd.DataFrame, family: str | None) -> list[str]:
+    """Name each row, as in "trial 3", or "trial 3 (forest)" if the task has families."""
     kinds = [f" ({kind})" for kind in table[PARAM_PREFIX + family]] if family else [""] * len(table)
     return [f"trial {n}{kind}" for n, kind in zip(table["trial_id"], kinds, strict=True)]
 
 
 def _final_lines(final: pd.DataFrame, info: dict[str, Any]) -> list[str]:
+    """Describe the winner's test and validation scores."""
     winner, metric, stage = final.iloc[0], info["metric"], shown_final(info) or {}
     seeds = f"mean of {winner['seeds']} seeds" if winner["seeds"] > 1 else "one seed"
     mean, low, high = format_numbers(winner[["test_mean", "test_low", "test_high"]], 4)
@@ -118,7 +123,7 @@ def _final_lines(final: pd.DataFrame, info: dict[str, Any]) -> list[str]:
         lines = [f"Test {metric}: {mean} ({seeds}), with no interval."]
     else:
         lines = [f"Test {metric}: {mean}, 95% interval {low} to {high} ({seeds})."]
-        lines += _rival_lines(final, info["family"])
+        lines += _other_finalist_lines(final, info["family"])
     if stage.get("refit_on") == "fold":
         lines.append(
             "It was refitted on one fold and not on all training rows, so that it still had "
@@ -139,7 +144,9 @@ def _why_untested(winner: pd.Series, stage: dict[str, Any]) -> str:
     return "its refit did not finish" if had_test_rows else "no test rows"
 
 
-def _rival_lines(final: pd.DataFrame, family: str | None) -> list[str]:
+def _other_finalist_lines(final: pd.DataFrame, family: str | None) -> list[str]:
+    """Say how the other finalists compare with the winner on the test rows."""
+
     def named(verdict: str) -> str:
         names = trial_names(final[final["verdict"] == verdict], family)
         return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
@@ -148,14 +155,17 @@ def _rival_lines(final: pd.DataFrame, family: str | None) -> list[str]:
         return []
     lines = [f"Tied with it on test: {named('tied') or 'no other finalist'}."]
     if (final["verdict"] == "better").any():
-        lines.append(f"Better on test, which never reorders finalists: {named('better')}.")
+        lines.append(
+            f"Better on test: {named('better')}. The winner stays, because only "
+            "validation scores choose it."
+        )
     if untested := trial_names(final[final["test_mean"].isna()], family):
         lines.append(f"Without a test score: {', '.join(untested)}.")
     return lines
 
 
 def _validation_line(winner: pd.Series, info: dict[str, Any], stage: dict[str, Any]) -> str:
-    """What the winner's validation score rests on."""
+    """Compare the winner's score in the search with its score on fresh seeds."""
     searched, rerun, seeds = winner[["search_score", "validation_mean", "fresh_seeds"]]
     before, after = format_numbers([searched, rerun], 4)
     planned = {each["trial_id"]: each["reruns"] for each in stage["finalists"]}
@@ -175,6 +185,7 @@ def _validation_line(winner: pd.Series, info: dict[str, Any], stage: dict[str, A
 
 
 def _at_bounds(params: dict[str, Any], space: dict[str, Any]) -> list[str]:
+    """Name the parameters whose values are at an end of their range."""
     found = []
     for name, value in params.items():
         position = _position(value, space[name])
@@ -184,7 +195,7 @@ def _at_bounds(params: dict[str, Any], space: dict[str, Any]) -> list[str]:
 
 
 def _position(value: Any, domain: dict[str, Any]) -> float | None:
-    """From 0 to 1, or None where there is no range to speak of."""
+    """Return where a value lies in its range, from 0 to 1, or None if it has no range."""
     options = domain.get("values", [])
     if len(options) > 2 and all(type(option) in (int, float) for option in options):
         return sorted(options).index(value) / (len(options) - 1)
