@@ -1,4 +1,7 @@
-"""harness run examples/keras_tuner_model.py"""
+"""Tune a KerasTuner `build_model(hp)` function, unchanged.
+
+Run it with `harness run examples/keras_tuner_model.py`.
+"""
 
 import keras
 from sklearn.datasets import load_diabetes

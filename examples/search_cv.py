@@ -1,4 +1,7 @@
-"""python examples/search_cv.py"""
+"""Use `harness.SearchCV` in place of scikit-learn's `GridSearchCV`.
+
+Run it with `python examples/search_cv.py`.
+"""
 
 from sklearn.datasets import load_iris
 from sklearn.svm import SVC

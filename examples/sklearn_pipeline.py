@@ -1,4 +1,7 @@
-"""harness run examples/sklearn_pipeline.py"""
+"""Tune a scikit-learn pipeline, and get a test score and a saved model.
+
+Run it with `harness run examples/sklearn_pipeline.py`.
+"""
 
 from scipy.stats import loguniform
 from sklearn.datasets import load_breast_cancer

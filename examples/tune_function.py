@@ -1,4 +1,7 @@
-"""harness run examples/tune_function.py"""
+"""Tune a Ray Tune function that calls `tune.report`, unchanged.
+
+Run it with `harness run examples/tune_function.py`.
+"""
 
 from ray import tune
 

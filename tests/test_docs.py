@@ -32,6 +32,25 @@ def test_python_examples_run(sweep, write, code):
     assert all(sweep(task, trials=4).count("completed") for task in tasks)
 
 
+def test_the_example_searcher_learns_and_survives_a_resume(sweep, write):
+    [code] = [block.values[0] for block in blocks("python") if block.id == "searchers"]
+    task = runpy.run_path(str(write("change_one.py", code)))["bowl"]
+    run = harness.resume(sweep(task, trials=6, cpus=1), task=task, trials=7, cpus=1, quiet=True)
+    trials = run.leaderboard.set_index("trial_id")[["param_x", "param_y"]]
+    best_before_resume = trials.drop(6).iloc[0]
+    assert (trials.loc[6] == best_before_resume).sum() == 1
+
+
+@pytest.mark.parametrize("task", ["ridge", "early_stopping"])
+def test_the_sample_verdicts_are_what_a_run_prints(sweep, task):
+    def wording(text):
+        return re.sub(r"\d+(\.\d+)?", "N", " ".join(text.split()))
+
+    verdict = str(sweep(ROOT / f"examples/{task}.py")).split("\n\n")[-1]
+    page = wording((ROOT / "docs/protocol.md").read_text())
+    assert [line for line in verdict.splitlines()[:-1] if wording(line) not in page] == []
+
+
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_yaml_examples_are_spaces(write, text):
     assert read_space(write("space.yaml", text)).parameters
@@ -60,10 +79,17 @@ def test_the_commands_that_need_no_cluster_run(cli, tmp_path, page):
     houses.assign(price=3 * area + [0, 400] * 60).to_csv(tmp_path / "houses.csv", index=False)
     for words in commands(ROOT / page):
         cli(*words, *["--trials", 4, "--seeds", 2] * (words[0] in ("run", "tune")))
-        assert (tmp_path / words[words.index("--out") + 1]).exists()
+        assert "--out" not in words or (tmp_path / words[words.index("--out") + 1]).exists()
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
