@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import time
 
 import harness
@@ -39,3 +40,11 @@ def test_two_runs_take_turns_on_the_same_workers_and_keep_their_own_results(shar
     assert (first["score"].tolist(), second["score"].tolist()) == ([0] * 6, [1] * 6)
     assert second["at"].min() < first["at"].max()
     assert len({*first["pid"], *second["pid"]}) <= os.cpu_count()
+
+
+def test_warm_workers_leave_the_users_random_numbers_alone(sweep):
+    sweep(harness.task(space={}, metric="loss", mode="min")(lambda config: {"loss": 0}))
+    # Tune's loop keeps turning in its thread for as long as the session has workers.
+    before = random.getstate()
+    time.sleep(1)
+    assert random.getstate() == before

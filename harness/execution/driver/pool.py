@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import random
 import tempfile
 import threading
 import uuid
@@ -11,6 +12,7 @@ from typing import Any
 
 import ray
 from ray import tune
+from ray.air.execution._internal import actor_manager, event_manager
 from ray.tune.execution import class_cache
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -139,6 +141,9 @@ def worker_pool(workers: Counter[Resources]) -> Iterator[Pool]:
         environment(TUNE_ENVIRONMENT),
         # With variables of its own, a worker could not take a process that Ray has ready.
         replaced(class_cache, "DEFAULT_ENV_VARS", {}),
+        # Tune's thread would draw from the user's global generator at unforeseeable moments.
+        replaced(actor_manager, "random", random.Random()),
+        replaced(event_manager, "random", random.Random()),
         tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as scratch,
         contextlib.closing(Pool(workers, scratch)) as pool,
     ):
