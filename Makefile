@@ -5,10 +5,13 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # Beside the environment's own packages, since TensorFlow imports JAX if it finds it.
 JAX := $(abspath $(VENV))/jax
 
-.PHONY: demo test test-slow test-cluster test-jax lint
+.PHONY: demo docs test test-slow test-cluster test-jax lint
 
 demo: $(VENV)/.installed
 	$(BIN)/harness run diabetes
+
+docs: $(VENV)/.installed
+	$(BIN)/python docs/generate_api.py
 
 test: lint
 	$(BIN)/pytest -m "not slow"

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from harness.adapters.ray_tune import from_tune
     from harness.adapters.scikit_learn import from_sklearn
     from harness.adapters.search_cv import SearchCV
+    from harness.cluster import commands as jobs
     from harness.cluster.commands import submit
-    from harness.commands import jobs
     from harness.commands.predict import predict
     from harness.commands.resume import replay, resume
     from harness.commands.sweep import check, run
@@ -105,12 +105,17 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def _import_on_first_use(name: str) -> Any:
     if name in _MODULES:
         return importlib.import_module(f"harness.{_MODULES[name]}")
     if name not in _LAZY:
         raise AttributeError(f"module 'harness' has no attribute {name!r}")
     return getattr(importlib.import_module(f"harness.{_LAZY[name]}"), name)
+
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+    __getattr__ = _import_on_first_use
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,7 @@
-"""Metrics for any task. Each takes the actual values, then the predicted ones.
+"""Metrics to use as a task's `scorer`. Each takes the actual values, then the predicted ones.
 
-Classification metrics take classes numbered from 0, and a probability for each class, or for two
-classes the second's alone. A NaN among the predictions gives NaN.
+Classification metrics take classes numbered from 0, and a probability for each class. With two
+classes, the probability of the second is enough. A NaN among the predictions gives NaN.
 """
 
 from collections.abc import Callable
@@ -9,6 +9,21 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+__all__ = [
+    "accuracy",
+    "auc",
+    "balanced_accuracy",
+    "forecast_accuracy",
+    "log_accuracy_ratio",
+    "log_loss",
+    "mae",
+    "mse",
+    "needs_probabilities",
+    "r2",
+    "rmse",
+    "smape",
+]
 
 Scorer = TypeVar("Scorer")
 SMALLEST_PROBABILITY = 1e-7
@@ -20,7 +35,7 @@ def needs_probabilities(scorer: Any) -> Any:
     return scorer
 
 
-def _judged(mode: str, low: float | None, high: float | None) -> Callable[[Scorer], Scorer]:
+def _ranked(mode: str, low: float | None, high: float | None) -> Callable[[Scorer], Scorer]:
     """Record which way is better, and the range that an interval cannot leave."""
 
     def mark(scorer: Scorer) -> Scorer:
@@ -30,48 +45,59 @@ def _judged(mode: str, low: float | None, high: float | None) -> Callable[[Score
     return mark
 
 
-@_judged("min", 0, None)
+@_ranked("min", 0, None)
 def mse(actual: ArrayLike, predicted: ArrayLike) -> float:
+    """The mean squared error. Lower is better."""
     actual, predicted = _paired(actual, predicted)
     return float(np.mean((predicted - actual) ** 2))
 
 
-@_judged("min", 0, None)
+@_ranked("min", 0, None)
 def rmse(actual: ArrayLike, predicted: ArrayLike) -> float:
+    """The root of the mean squared error. Lower is better."""
     return mse(actual, predicted) ** 0.5
 
 
-@_judged("min", 0, None)
+@_ranked("min", 0, None)
 def mae(actual: ArrayLike, predicted: ArrayLike) -> float:
+    """The mean absolute error. Lower is better."""
     actual, predicted = _paired(actual, predicted)
     return float(np.mean(np.abs(predicted - actual)))
 
 
-@_judged("max", None, 1)
+@_ranked("max", None, 1)
 def r2(actual: ArrayLike, predicted: ArrayLike) -> float:
+    """The share of the variance that is explained. Higher is better.
+
+    It is NaN if the actual values are all equal.
+    """
     spread = float(np.var(np.asarray(actual, dtype=float)))
     return 1 - mse(actual, predicted) / spread if spread else np.nan
 
 
-@_judged("min", 0, 1)
+@_ranked("min", 0, 1)
 def smape(actual: ArrayLike, forecast: ArrayLike) -> float:
-    """The mean of |forecast - actual| / (|actual| + |forecast|), with 0/0 as 0. It lies in 0..1.
+    """The symmetric mean absolute percentage error, from 0 to 1. Lower is better.
 
-    With several outputs, it is the mean of their SMAPEs.
+    It is the mean of `|forecast - actual| / (|actual| + |forecast|)`, with 0/0 as 0. With several
+    outputs, it is the mean over them.
     """
     actual, forecast = _paired(actual, forecast)
     size = np.abs(actual) + np.abs(forecast)
     return float(np.mean(np.abs(forecast - actual) / np.where(size == 0, 1, size)))
 
 
-@_judged("max", 0, 1)
+@_ranked("max", 0, 1)
 def forecast_accuracy(actual: ArrayLike, forecast: ArrayLike) -> float:
-    """1 minus the mean SMAPE over the outputs."""
+    """1 minus `smape`. Higher is better."""
     return 1 - smape(actual, forecast)
 
 
 def log_accuracy_ratio(actual: ArrayLike, forecast: ArrayLike) -> float:
-    """The mean of log(forecast / actual): 0 if unbiased. NaN unless every value is above 0."""
+    """The bias of a forecast: the mean of `log(forecast / actual)`, which is 0 if it has none.
+
+    It is NaN unless every value is above 0.
+    """
     actual, forecast = _paired(actual, forecast)
     if not ((actual > 0) & (forecast > 0)).all():
         return np.nan
@@ -79,32 +105,40 @@ def log_accuracy_ratio(actual: ArrayLike, forecast: ArrayLike) -> float:
 
 
 @needs_probabilities
-@_judged("max", 0, 1)
+@_ranked("max", 0, 1)
 def accuracy(actual: ArrayLike, probability: ArrayLike) -> float:
+    """The share of rows whose most probable class is the right one. Higher is better."""
     return float(np.mean(_hits(*_classes(actual, probability))))
 
 
 @needs_probabilities
-@_judged("max", 0, 1)
+@_ranked("max", 0, 1)
 def balanced_accuracy(actual: ArrayLike, probability: ArrayLike) -> float:
-    """The mean over the classes of the share of each that is found."""
+    """The recall of each class, averaged over the classes. Higher is better."""
     labels, shares = _classes(actual, probability)
     found, sizes = np.bincount(labels, _hits(labels, shares)), np.bincount(labels)
     return float(np.mean(found[sizes > 0] / sizes[sizes > 0]))
 
 
 @needs_probabilities
-@_judged("min", 0, None)
+@_ranked("min", 0, None)
 def log_loss(actual: ArrayLike, probability: ArrayLike) -> float:
+    """The mean negative log of the probability given to the right class. Lower is better.
+
+    Probabilities below 1e-7 count as 1e-7.
+    """
     labels, shares = _classes(actual, probability)
     of_label = shares[np.arange(len(labels)), labels]
     return float(-np.mean(np.log(np.maximum(of_label, SMALLEST_PROBABILITY))))
 
 
 @needs_probabilities
-@_judged("max", 0, 1)
+@_ranked("max", 0, 1)
 def auc(actual: ArrayLike, probability: ArrayLike) -> float:
-    """The area under the ROC curve. Beyond two classes, the mean of each against the rest."""
+    """The area under the ROC curve. Higher is better.
+
+    With more than two classes, it is the mean of each class against the rest.
+    """
     labels, shares = _classes(actual, probability)
     present = np.unique(labels)
     if len(present) < 2 or np.isnan(shares).any():

@@ -50,7 +50,7 @@ class EstimatorTask(Task):
 
 
 def unseeded(model: Any) -> list[str]:
-    """The names of the `random_state` parameters that leave the model to chance."""
+    """The names of the `random_state` parameters that are None, so that fits differ."""
     params = model.get_params()
 
     def is_unseeded(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Running the fits that scikit-learn's search asks for as one run of the harness."""
+"""Runs all the fits of a `SearchCV` as one run, with a trial for each candidate."""
 
 import contextlib
 import tempfile

@@ -2,19 +2,42 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from harness.adapters.callbacks import as_steps
 from harness.adapters.shared_files import TrialFiles
 from harness.definition.config import Config
-from harness.definition.task import Task, task
+from harness.definition.task import SpaceSource, Task, task
+from harness.definition.task_options import (
+    TaskOptions,
+)
 from harness.errors import InputError, Unsupported
+from harness.signatures import documents_options
 
 
-def from_tune(function: Callable[[Any], Any], *, metric: str, **options: Any) -> Task:
-    """A task in which each `tune.report` is a step. `options` are those of `harness.task`."""
+@documents_options
+def from_tune(
+    function: Callable[[Any], Any],
+    *,
+    space: SpaceSource,
+    metric: str,
+    mode: str,
+    **options: Unpack[TaskOptions],
+) -> Task:
+    """Make a task from a Ray Tune function trainable. Each `tune.report` is a step.
+
+    Args:
+        function: The trainable, which takes the config alone. Bind other arguments with
+            `tune.with_parameters`.
+        space: The search space, as Tune's `param_space`.
+        metric: The name of the reported metric that trials are ranked by.
+        mode: "min" or "max".
+
+    Class trainables, `tune.with_resources` and `num_samples` are refused. Pass `cpus`, `gpus` and
+    `trials` instead of the last two.
+    """
     _check_supported(function, options)
     writers = Counter[Path]()
 
@@ -35,7 +58,7 @@ def from_tune(function: Callable[[Any], Any], *, metric: str, **options: Any) ->
             files.watch()
             return TuneSession(config.trial_id, metric, report).run(function, config)
 
-        # Checked out here, where the function cannot catch the refusal.
+        # Checked outside the function, so that it cannot catch the error.
         steps: Any = as_steps(call)
         try:
             while True:
@@ -45,11 +68,11 @@ def from_tune(function: Callable[[Any], Any], *, metric: str, **options: Any) ->
         finally:
             steps.close()
 
-    defaults: dict[str, Any] = {"name": getattr(function, "__name__", None), "source": function}
-    return task(metric=metric, **defaults | options)(trainable)
+    defaults: TaskOptions = {"name": getattr(function, "__name__", None), "source": function}
+    return task(space=space, metric=metric, mode=mode, **defaults | options)(trainable)
 
 
-def _check_supported(function: Any, options: dict[str, Any]) -> None:
+def _check_supported(function: Any, options: Mapping[str, Any]) -> None:
     if inspect.isclass(function):
         raise Unsupported("from_tune takes a function; class Trainables are not supported")
     if not callable(function):

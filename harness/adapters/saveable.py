@@ -15,7 +15,7 @@ def keep_output_format(model: Any, output: str) -> None:
 
 
 def drop_metadata_requests(fitted: Any) -> None:
-    """Remove what `set_fit_request` and its kin left: a circular reference that skops refuses."""
+    """Remove what `set_fit_request` and similar left: a circular reference that skops refuses."""
     waiting, seen = [fitted], set()
     while waiting:
         if id(part := waiting.pop()) in seen:

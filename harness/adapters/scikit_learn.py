@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any, Unpack
 
 from sklearn import config_context, get_config
 from sklearn.base import is_classifier
@@ -22,8 +22,21 @@ from harness.adapters.staging import fit_in_stages
 from harness.definition.config import Config
 from harness.definition.plan import DEFAULT_TRIALS
 from harness.definition.task import Task, task
+from harness.definition.task_options import (
+    CommonTaskOptions,
+    Deterministic,
+    MaxSteps,
+    Name,
+    RefitOn,
+    Repeats,
+    SchedulerName,
+    Scorer,
+    Search,
+    ValidationScheme,
+)
 from harness.errors import InputError, Unsupported
 from harness.search.random import random_search
+from harness.signatures import Default, documents_options
 from harness.space.borrowed import is_distribution
 from harness.space.domains import Choice
 from harness.space.from_python import build_space
@@ -31,7 +44,7 @@ from harness.splitting.dataset import Dataset
 
 # With ASHA a step is a ninth of an ensemble, which is judged at steps 1 and 3.
 STEPS = 9
-# So many candidates are looked at before the run, to refuse early and to name the metric.
+# How many configs are inspected before the run, to refuse bad ones early and name the metric.
 PREVIEWED = 100
 ONLY_IN_SEARCH_CV = (
     *("sample_weight", "fit_params", "error_score", "return_train_score"),
@@ -39,21 +52,41 @@ ONLY_IN_SEARCH_CV = (
 )
 
 
+class EstimatorOptions(CommonTaskOptions, total=False):
+    name: Annotated[Name, Default("the estimator's class name")]
+    search: Annotated[Search, Default("grid, or random if `params` has a distribution")]
+    scheduler: Annotated[SchedulerName, Default("none")]
+    validation: Annotated[ValidationScheme, Default("the folds of `cv`")]
+    scorer: Annotated[Scorer, Default("that of `scoring`")]
+    deterministic: Annotated[Deterministic, Default("inferred from the estimator's `random_state`")]
+    refit_on: Annotated[RefitOn, Default("'all'", "all")]
+    max_steps: Annotated[MaxSteps, Default(f"1, or {STEPS} with ASHA")]
+    repeats: Repeats
+
+
+@documents_options
 def from_sklearn(
     estimator: Any,
     params: Grid,
     *,
-    data: Callable[[], Any],
+    data: Callable[..., Any],
     scoring: Any = None,
     refit: str | None = None,
     cv: Any = None,
-    **options: Any,
+    **options: Unpack[EstimatorOptions],
 ) -> Task:
-    """A task that searches `params`: a list of values or a distribution for each parameter.
+    """Make a task from a scikit-learn estimator or pipeline.
 
-    `params` may also be a list of such dicts. `scoring` and `cv` are as in `GridSearchCV`, but
-    the default folds are shuffled. With several metrics, `refit` names the one to rank by.
-    `options` are those of `harness.task`.
+    Args:
+        estimator: The unfitted estimator. Each trial fits a copy.
+        params: A list of values or a distribution for each parameter, or a list of such dicts.
+        data: A function that returns `(x, y)` or a `harness.Dataset`.
+        scoring: As in `GridSearchCV`. Default: the estimator's `score` method.
+        refit: If `scoring` has several metrics, the name of the one to rank by.
+        cv: As in `GridSearchCV`. Default: five shuffled folds.
+
+    `patience` is refused: use the estimator's own early stopping. For sample weights, fit
+    parameters or an estimator without `predict`, use `SearchCV`.
     """
     _refuse_unsupported_options(scoring, refit, cv, options)
     settings: dict[str, Any] = {}  # those of `sklearn.set_config` when the run starts
@@ -93,15 +126,14 @@ def from_sklearn(
         for _, finished in fit_in_stages(model, fit, steps, factor):
             yield {"model": model, "done": finished}
 
-    if "scorer" not in options:
-        extra = options.get("extra_scorer")
-        options = options | {"scorer": scorer}
-        if refit or extra:
-            options["extra_scorer"] = functools.partial(scorer.other_scores, extra)
     defaults = {"name": type(estimator).__name__, "validation": validation, "refit_on": "all"}
-    options = {**defaults, **searched, **options}
+    chosen: dict[str, Any] = {**defaults, **searched, **options}
+    if "scorer" not in options:
+        chosen["scorer"], extra = scorer, options.get("extra_scorer")
+        if refit or extra:
+            chosen["extra_scorer"] = functools.partial(scorer.other_scores, extra)
     metric = refit or _metric_name(scoring, models)
-    define = task(metric=metric, mode="max", data=load if callable(data) else data, **options)
+    define = task(metric=metric, mode="max", data=load if callable(data) else data, **chosen)
     return EstimatorTask(
         **vars(define(trainable)),
         estimator=estimator,
@@ -120,7 +152,7 @@ def _search_options(params: Grid, options: Mapping[str, Any]) -> dict[str, Any]:
         return listed(candidates_of(grids) if is_finite else list(draws))
     space = {k: v if is_distribution(v) else one_of(v) for k, v in grids[0].items()}
     if is_finite and options.get("scheduler") == "asha":
-        # The whole grid, in an order that ASHA can prune: not one that gets better as it goes.
+        # The whole grid in random order: ASHA stops nothing if each trial beats the last.
         size = math.prod(Choice(list(values)).size for values in grids[0].values())
         return {"space": space, "search": "random", "trials": size}
     return {"space": space, "search": "grid" if is_finite else "random"}

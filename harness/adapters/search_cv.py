@@ -18,12 +18,28 @@ _CONSTRAINTS = RandomizedSearchCV._parameter_constraints
 
 
 class SearchCV(BaseSearchCV):
-    """`GridSearchCV`, or with `n_iter` `RandomizedSearchCV`, on warm Ray workers.
+    """A drop-in for `GridSearchCV`, or with `n_iter` for `RandomizedSearchCV`, that fits on Ray.
 
-    scikit-learn's own search splits, routes, scores, ranks and refits. Only its fits move to Ray.
+    scikit-learn's own code still splits, scores, ranks and refits, so `cv_results_`,
+    `best_estimator_` and the other attributes are the same.
 
-    `n_jobs` is all CPUs by default. With `scheduler="asha"`, ensembles are fitted in stages, and
-    those that fall behind are stopped and rank last. `out` keeps the run folder.
+    Args:
+        estimator: The unfitted estimator or pipeline.
+        param_grid: A list of values for each parameter, or a list of such dicts. With `n_iter`, a
+            parameter may also have a distribution.
+        n_iter: How many configs to draw at random. Default: the whole grid.
+        scoring: The metric or metrics, as in `GridSearchCV`. Default: the estimator's `score`
+            method.
+        n_jobs: How many CPUs to use. Default: all.
+        refit: Whether to refit the best config on all rows, as in `GridSearchCV`. Default: True.
+        cv: The folds, as in `GridSearchCV`. Default: five.
+        verbose: Above 0, show progress. Default: 0.
+        random_state: Seeds the draws of `n_iter`. Default: None.
+        error_score: The score of a fit that fails, or "raise". Default: NaN.
+        return_train_score: Whether to score the training rows too. Default: False.
+        scheduler: With "asha", ensembles are fitted in steps, and those that fall behind are
+            stopped and rank last. Default: "none".
+        out: A run folder to write. Default: none is kept.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = _CONSTRAINTS | {

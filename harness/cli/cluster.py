@@ -2,10 +2,16 @@
 
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Typer
 
 import harness
-from harness.cli.options import RUNNING, TaskName, with_options
+from harness.cli.options import TaskName, with_options
+from harness.definition.command_options import (
+    FetchOptions,
+    FollowOptions,
+    JobResumeOptions,
+    SubmitOptions,
+)
 
 app = Typer()
 jobs = Typer(help="List, follow, stop, fetch and resume submitted runs.", no_args_is_help=True)
@@ -15,16 +21,13 @@ Cluster = Annotated[
     str, Argument(metavar="CLUSTER", help="A `ray up` file, or a dashboard's http:// address.")
 ]
 RunId = Annotated[str, Argument(metavar="ID", help="As `submit` and `jobs list` print it.")]
-Detach = Annotated[
-    bool, Option("--detach", help="Print the run's id, and return once it has begun.")
-]
 
 
 @app.command()
-@with_options(*(name for name in RUNNING if name != "address"))
-def submit(cluster: Cluster, task: TaskName, detach: Detach = False, **options: Any) -> None:
+@with_options(SubmitOptions)
+def submit(cluster: Cluster, task: TaskName, **options: Any) -> None:
     """Run a task on a cluster, and bring the run folder back."""
-    print(harness.submit(cluster, task, detach=detach, **options))
+    print(harness.submit(cluster, task, **options))
 
 
 @jobs.command("list")
@@ -37,7 +40,7 @@ def list_runs(cluster: Cluster) -> None:
 
 
 @jobs.command()
-@with_options("out", "quiet")
+@with_options(FollowOptions)
 def follow(cluster: Cluster, run_id: RunId, **options: Any) -> None:
     """Show a run's progress until it ends, and fetch it. The exit code is the run's."""
     print(harness.jobs.follow(cluster, run_id, **options))
@@ -50,14 +53,14 @@ def stop(cluster: Cluster, run_id: RunId) -> None:
 
 
 @jobs.command()
-@with_options("out")
+@with_options(FetchOptions)
 def fetch(cluster: Cluster, run_id: RunId, **options: Any) -> None:
     """Copy a run's folder as it is now, also while the run is going."""
     print(harness.jobs.fetch(cluster, run_id, **options))
 
 
 @jobs.command()
-@with_options("trials", "out", "cpus", "gpus", "time_budget", "quiet")
-def resume(cluster: Cluster, run_id: RunId, detach: Detach = False, **options: Any) -> None:
+@with_options(JobResumeOptions)
+def resume(cluster: Cluster, run_id: RunId, **options: Any) -> None:
     """Finish a run on its cluster, or raise its total with --trials."""
-    print(harness.jobs.resume(cluster, run_id, detach=detach, **options))
+    print(harness.jobs.resume(cluster, run_id, **options))

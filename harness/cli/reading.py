@@ -4,10 +4,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 import harness
-from harness.cli.options import READING, RunFolder, RunFolders, with_options
+from harness.cli.options import RunFolder, RunFolders, TableFile, with_options
+from harness.definition.command_options import PredictOptions
 from harness.terminal import printable
 
 app = Typer()
@@ -62,22 +63,11 @@ def compare(
 
 
 @app.command()
-@with_options(*READING)
-def predict(
-    run: RunFolder,
-    data: Annotated[Path, Argument(help="A CSV, TSV, Parquet or Excel file.")],
-    out: Annotated[Path | None, Option(help="A .csv or .parquet file. Default: stdout.")] = None,
-    include: Annotated[
-        list[str] | None, Option(metavar="COLS", help="Columns to copy to the output, such as ids.")
-    ] = None,
-    trust: Annotated[
-        list[str] | None, Option(metavar="TYPE", help="A class of your own that it may load.")
-    ] = None,
-    **options: Any,
-) -> None:
-    """Apply a run's winner to a table. Columns are matched by name."""
+@with_options(PredictOptions)
+def predict(run: RunFolder, data: TableFile, **options: Any) -> None:
+    """Apply a run's saved model to a table. Without --out, print the predictions as CSV."""
     from harness.results.text import to_csv
 
-    table = harness.predict(run, data, out=out, include=include, trust=trust or (), **options)
-    if out is None:
+    table = harness.predict(run, data, **options)
+    if "out" not in options:
         print(to_csv(table), end="")

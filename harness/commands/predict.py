@@ -2,46 +2,47 @@
 
 import os
 import sys
-from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from harness.definition.options import StrPath
+from harness.definition.command_options import PredictOptions
 from harness.errors import InputError
 from harness.results.folder import replace_file
 from harness.results.run import RunReference
 from harness.results.saved_model import load_model
 from harness.results.text import to_csv
-from harness.table_reader.columns import Names
+from harness.signatures import documents_options, refuse_unknown
 from harness.table_reader.reading import TableSource
 from harness.terminal import printable
 
 
+@documents_options
 def predict(
-    run: RunReference,
-    data: TableSource | np.ndarray,
-    *,
-    out: StrPath | None = None,
-    include: Names = None,
-    trust: Collection[str] = (),
-    **reading: Any,
+    run: RunReference, data: TableSource | np.ndarray, **options: Unpack[PredictOptions]
 ) -> pd.DataFrame:
-    """A row of predictions for each record of `data`, after the columns named in `include`.
+    """Apply a run's saved model to new data, and return a row of predictions for each row.
 
-    `reading` holds `encoding`, `sheet`, and `decimal` or `dates` for a file that is written
-    differently from the training file. Unseen categories and empty rows are counted on stderr.
+    Args:
+        run: A `Run`, or the path of a run folder.
+        data: A DataFrame, an array, or a CSV, TSV, Parquet or Excel file. Columns are matched by
+            name.
+
+    Columns are read as they were in training, so `decimal` and `dates` are needed only for a file
+    that is written differently. Unseen categories and empty rows are counted on stderr.
     """
+    refuse_unknown(options, PredictOptions.__annotations__)
+    out, include = options.pop("out", None), options.pop("include", None)
     path = None if out is None else Path(out).expanduser()
     if path and path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"{path} must end in .csv or .parquet")
     if path and path.exists() and isinstance(data, str | os.PathLike) and path.samefile(data):
         raise InputError(f"{path} is the input; choose another --out")
-    model = load_model(run, trust=trust)
+    model = load_model(run, trust=options.pop("trust", ()))
     if isinstance(data, str | os.PathLike | pd.DataFrame):
-        rows, copies = model.read(data, include, **reading)
+        rows, copies = model.read(data, include, **options)
         table = model.tabulate(model.apply(rows))
         if taken := [name for name in copies if name in table]:
             raise InputError(f"cannot include {taken[0]!r}, since the output has such a column")

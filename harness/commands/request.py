@@ -21,15 +21,15 @@ from harness.results.run import Run
 from harness.space.from_python import build_space, to_parameter
 from harness.space.from_yaml import parameters_of
 
-# The options that shape results. Resources and the time budget belong to one sitting.
+# The options that shape results. Resources and the time budget are chosen anew by each resume.
 KEPT_OPTIONS = (*TASK_FIELDS, "seed", "search_only", "trial_timeout")
 FREE_TO_CHANGE = ("trials", "workers", "cpus", "gpus", "pack_size")
 
 
 def describe_request(task: TaskReference | dict[str, Any], options: Options) -> dict[str, Any]:
-    """`task` is a dict for `harness tune`.
+    """The task and options of a run, as JSON values. For `harness tune`, `task` is a dict.
 
-    `from_python` lists the arguments that text cannot hold, which a resume must pass again.
+    The key `from_python` lists the arguments that JSON cannot hold, which a resume must pass again.
     """
     request = {name: getattr(options, name) for name in KEPT_OPTIONS}
     request["data"] = options.data and _absolute(options.data)
@@ -40,10 +40,8 @@ def describe_request(task: TaskReference | dict[str, Any], options: Options) -> 
         request["space"] = options.space and _absolute(find_space(options.space))
     request |= _describe_table(task) if isinstance(task, dict) else {"task": _describe_task(task)}
     frames = request.pop("frames", [])
-    unspeakable = [
-        name for name in ("task", "set", "space", "search") if not _is_plain(request[name])
-    ]
-    return request | dict.fromkeys(unspeakable) | {"from_python": unspeakable + frames}
+    not_json = [name for name in ("task", "set", "space", "search") if not _is_plain(request[name])]
+    return request | dict.fromkeys(not_json) | {"from_python": not_json + frames}
 
 
 def _describe_task(task: TaskReference) -> TaskReference:
@@ -54,7 +52,7 @@ def _describe_task(task: TaskReference) -> TaskReference:
 
 
 def _describe_table(arguments: dict[str, Any]) -> dict[str, Any]:
-    """A DataFrame is left out, and the rest is kept for when it is passed again."""
+    """The arguments of `tune` without its DataFrames, whose names are listed in `frames`."""
     frames = [name for name, value in arguments.items() if hasattr(value, "columns")]
     return {
         "task": None,
@@ -69,7 +67,9 @@ def plan_again(
     """The run's plan, refused if it would not continue the same search."""
     facts = run.info
     if "request" not in facts:
-        raise InputError(f"{run.path} was made by SearchCV, whose runs cannot go on; fit it again")
+        raise InputError(
+            f"{run.path} was made by SearchCV, whose runs cannot be resumed; fit it again"
+        )
     request = dict(facts["request"])
     passed = {"task": task, **given}
     if lacking := [name for name in request.pop("from_python") if passed.get(name) is None]:
@@ -126,7 +126,7 @@ def _changes(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
 
 
 def _is_plain(value: Any) -> bool:
-    """Whether it comes back from JSON as it was, and in terms that a space file has."""
+    """Whether the value survives a round trip through JSON, using only a space file's keys."""
     text = to_json(value)
     has_file_terms = not any(key in text for key in ('"sd":', '"multiple":', '"args":'))
     return has_file_terms and repr(json.loads(text)) == repr(value)

@@ -1,16 +1,16 @@
-"""`resume` and `replay`: going back to a run."""
+"""`resume` and `replay`: continuing a run, and repeating one of its trials."""
 
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Unpack
 
 from harness.commands.execute import execute
 from harness.commands.request import plan_again
+from harness.definition.command_options import ReplayOptions, ResumeOptions, RunOptions
 from harness.definition.options import Options, to_seconds
 from harness.definition.plan import Plan
-from harness.definition.task_loading import TaskReference
 from harness.errors import InputError
 from harness.execution.messages import Pack, PackMember
 from harness.execution.runtime.resources import plan_workers
@@ -23,26 +23,29 @@ from harness.results import publishing
 from harness.results.final import reruns_table
 from harness.results.journal import Journal, count_finished, count_proposed, read_facts, reading
 from harness.results.run import Run, RunReference, open_run
+from harness.signatures import documents_options, refuse_unknown
 from harness.trials.records import REFIT, TrialState
 
 
-def resume(
-    run: RunReference,
-    *,
-    task: TaskReference | None = None,
-    allow_new_code: bool = False,
-    **options: Any,
-) -> Run:
-    """Finish what an interruption or a time budget cut, or raise the run's total with `trials`.
+@documents_options
+def resume(run: RunReference, **options: Unpack[ResumeOptions]) -> Run:
+    """Finish a run that was interrupted or ran out of time, or add trials to a run.
 
-    `task` is needed if the run was given a task object that no file defines, or if its file has
-    moved. For a run of `tune` on DataFrames or moved files, pass `table` and `test`. With
-    `allow_new_code`, changed code is accepted and recorded, and failed trials run again.
+    Finished trials are kept, and those that were running start again.
+
+    Args:
+        run: A `Run`, or the path of a run folder.
+
+    Raises:
+        InputError: The data, splits, space or code have changed. Or the run began with a Python
+            object that its folder cannot hold, which must be passed again.
     """
-    sitting = Options.of({k: value for k, value in options.items() if k not in ("table", "test")})
-    run, budget = open_run(run), Budget(to_seconds(sitting.time_budget))
-    with contextlib.closing(Journal(run.path)) as journal, on_cluster(sitting.address):
-        facts, asked = run.info, sitting.trials
+    refuse_unknown(options, [*ResumeOptions.__annotations__, *RunOptions.__annotations__])
+    task, allow_new_code = options.pop("task", None), options.pop("allow_new_code", False)
+    chosen = Options.of({k: value for k, value in options.items() if k not in ("table", "test")})
+    run, budget = open_run(run), Budget(to_seconds(chosen.time_budget))
+    with contextlib.closing(Journal(run.path)) as journal, on_cluster(chosen.address):
+        facts, asked = run.info, chosen.trials
         proposed = count_proposed(journal.db)
         if asked is not None and asked < proposed:
             raise InputError(f"{run.path} has begun {proposed} trials; --trials is the new total")
@@ -95,19 +98,25 @@ def _reopen_final_stage(
         publishing.reopen(journal)
 
 
+@documents_options
 def replay(
     run: RunReference,
     trial_id: int,
     *,
-    task: TaskReference | None = None,
     on_step: Callable[[int, float], None] = lambda step, value: None,
-    **options: Any,
+    **options: Unpack[ReplayOptions],
 ) -> TrialState:
-    """Run one trial again in this process, with its own seeds and splits, and with no pruning.
+    """Run one trial again in this process, with its own seeds and splits, to debug it.
 
-    Exceptions and `breakpoint()` reach the caller. The task's code may have changed.
+    Args:
+        run: A `Run`, or the path of a run folder.
+        trial_id: The trial's number on the leaderboard.
+        on_step: `f(step, value)`, called with the metric after each step.
+
+    No scheduler stops the trial. Exceptions and `breakpoint()` reach the caller, and the task's
+    code may have changed since the run.
     """
-    run = open_run(run)
+    run, task = open_run(run), options.pop("task", None)
     plan = plan_again(run, task, options, allow_new_code=True)
     with reading(run.path) as db:
         values = values_of(plan, db, [trial_id]).get(trial_id)

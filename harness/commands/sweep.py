@@ -4,11 +4,12 @@ import contextlib
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 from harness.commands.execute import execute
 from harness.commands.provenance import describe_run
 from harness.commands.request import describe_request
+from harness.definition.command_options import RunOptions
 from harness.definition.options import Options, is_dashboard, to_seconds
 from harness.definition.plan import Plan, make_plan
 from harness.definition.task_loading import TaskReference
@@ -18,22 +19,30 @@ from harness.protocol.budget import Budget
 from harness.results.folder import create_folder
 from harness.results.journal import Journal
 from harness.results.run import Run
+from harness.signatures import documents_options
 from harness.splitting.dataset import count_rows
 
 CHECK_STEPS = 2
 
 
-def run(task: TaskReference, **options: Any) -> Run:
-    """Run the task's protocol, and return the run. `options` are those of `harness run`.
+@documents_options
+def run(task: TaskReference, **options: Unpack[RunOptions]) -> Run:
+    """Search a task's space, compare the finalists, and write a run folder.
 
-    Raises `InputError` for bad input, and `RunFailed` if no trial completes or the run ends
-    without the model that it should have.
+    Args:
+        task: A task object, a built-in or installed name, FILE.py or FILE.py:name.
+
+    Raises:
+        InputError: The task, its data or an option is wrong.
+        RunFailed: No trial completed, or the run should have saved a model and has none.
+        Interrupted: A signal stopped the run. `resume` continues it.
     """
     chosen = Options.of(options)
     if is_dashboard(chosen.address):
         from harness.cluster.commands import submit
 
-        return cast(Run, submit(options.pop("address"), task, **options))
+        others: dict[str, Any] = dict(options)
+        return cast(Run, submit(others.pop("address"), task, **others))
     budget = Budget(to_seconds(chosen.time_budget))
     with budget.enforced("while the data was read"):
         plan = make_plan(task, chosen)
@@ -68,8 +77,20 @@ class Check:
     seconds: float
 
 
-def check(task: TaskReference, **options: Any) -> Check:
-    """Validate the space, data and resources, and run one short trial. Leaves no files."""
+@documents_options
+def check(task: TaskReference, **options: Unpack[RunOptions]) -> Check:
+    """Validate a task's space, data and resources, and run one short trial.
+
+    Args:
+        task: A task object, a built-in or installed name, FILE.py or FILE.py:name.
+
+    Returns:
+        What a run would do (`space`, `trials`, `workers`, `rows`), and what the trial gave
+            (`score`, `steps`, `seconds`).
+
+    It takes the options of `run`, so that the same call can be checked first. It leaves no files
+    and shows no progress, so `out`, `quiet` and `time_budget` have no effect.
+    """
     plan = make_plan(task, Options.of(options))
     steps = min(plan.task.max_steps or CHECK_STEPS, CHECK_STEPS)
     with (

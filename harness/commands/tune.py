@@ -1,39 +1,44 @@
 """`tune`: compare model families on a table."""
 
 import os
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
+from harness.definition.command_options import TUNE_BUDGET, TableOptions, TuneOptions
 from harness.definition.options import Options, is_dashboard, to_seconds
-from harness.errors import InputError, unknown
 from harness.protocol.budget import Budget
+from harness.signatures import documents_options, refuse_unknown
+from harness.table_reader.options import ReadOptions
 
 if TYPE_CHECKING:
     from harness.results.run import Run
     from harness.table_reader.reading import TableSource
 
-DEFAULT_BUDGET = "5m"
-TABLE_OPTIONS = (
-    *("test", "metric", "models", "increasing", "decreasing", "group", "time", "drop"),
-    *("kinds", "encoding", "decimal", "dates", "sheet"),
-)
+TABLE_OPTIONS = (*TableOptions.__annotations__, *ReadOptions.__annotations__)
 
 
-def tune(data: "TableSource", target: str, **options: Any) -> "Run":
-    """`data` and `test` are files or DataFrames. `options` are those of `harness tune`."""
-    known = [*TABLE_OPTIONS, *(field.name for field in fields(Options))]
-    if strange := [name for name in options if name not in known]:
-        raise InputError(unknown("option", strange[0], known))
+@documents_options
+def tune(data: "TableSource", target: str, **options: Unpack[TuneOptions]) -> "Run":
+    """Compare model families on a table, and save the best model.
+
+    Args:
+        data: A DataFrame, or a CSV, TSV, Parquet or Excel file.
+        target: The column to predict.
+
+    It builds a task from the table and runs it, so it raises the same errors as `run`.
+    """
+    refuse_unknown(options, TuneOptions.__annotations__)
+    given: dict[str, Any] = dict(options)
     name = Path(data).stem if isinstance(data, str | os.PathLike) else "table"
     if is_dashboard(options.get("address")):
         from harness.cluster.commands import submit_call
 
         arguments = {"data": data, "target": target, **options}
-        return submit_call(options["address"], name, "tune", arguments)
-    table = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
+        return submit_call(given["address"], name, "tune", arguments)
+    table = {name: given.pop(name) for name in TABLE_OPTIONS if name in given}
     table |= {"data": data, "target": target, "name": name}
-    chosen = Options.of({"time_budget": DEFAULT_BUDGET} | options)
+    chosen = Options.of({"time_budget": TUNE_BUDGET} | given)
     budget = Budget(to_seconds(chosen.time_budget))
     # These take seconds to import, which the budget has to count.
     from harness.automl.task import task_and_profile

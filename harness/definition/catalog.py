@@ -5,14 +5,19 @@ import os
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from typing import Unpack
 
 from harness.datasets.files import DataFile, data_folder
 from harness.datasets.sources import FILES
+from harness.definition.command_options import ListOptions
 from harness.errors import InputError
+from harness.signatures import documents_options, refuse_unknown
 
 
 @dataclass(frozen=True)
 class TaskListing:
+    """One line of `harness tasks`."""
+
     name: str
     summary: str
     data: str
@@ -39,9 +44,17 @@ def installed_tasks() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group="harness.tasks")}
 
 
-def tasks(*, data: str | os.PathLike[str] | None = None) -> list[TaskListing]:
-    """The built-in and installed tasks, with where each one's data is or will come from."""
-    with data_folder(data):
+@documents_options
+def tasks(**options: Unpack[ListOptions]) -> list[TaskListing]:
+    """List the built-in and installed tasks.
+
+    Args:
+
+    Returns:
+        For each task its `name`, a `summary`, and where its `data` is or will come from.
+    """
+    refuse_unknown(options, ListOptions.__annotations__)
+    with data_folder(options.get("data")):
         listings = [_read_listing(name, path) for name, path in builtin_files().items()]
     return listings + [
         TaskListing(name, f"Installed: {entry.value}", "its own")

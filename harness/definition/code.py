@@ -13,7 +13,10 @@ from harness.definition.task import Task
 
 @dataclass(frozen=True)
 class Code:
-    """`digest` is None where the source cannot be had, as in a plain shell."""
+    """A hash of a task's source, and the modules that it imports.
+
+    `digest` is None if the source is not available, as in an interactive shell.
+    """
 
     digest: str | None
     imports: frozenset[str]
@@ -63,7 +66,7 @@ def _files_of(module: str, folders: set[Path]) -> list[Path]:
 
 
 def _modules_behind(value: Any) -> list[str]:
-    """A function's names include those of the modules that its body imports."""
+    """The modules that a global value comes from or, for a notebook's function, may import."""
     if inspect.ismodule(value):
         return [value.__name__]
     if inspect.isfunction(value) and value.__module__ == "__main__":

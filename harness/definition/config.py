@@ -5,11 +5,14 @@ from typing import Any
 
 
 class Config(dict[str, Any]):
-    """A trial's parameter values, with its number and seeds as attributes.
+    """A trial's parameter values, as the dict that its trainable receives.
 
-    `seed` is for initial weights and dropout: it differs by trial, fold and repeat.
-    `batch_seed` is for batch order: all trials share it, so that a pack can share its batches.
-    `last_step` is the step at which the trial will be stopped at the latest, if that is known.
+    Attributes:
+        trial_id: The trial's number.
+        seed: The seed for initial weights and dropout. It differs by trial, fold and repeat.
+        batch_seed: The seed for batch order. All trials share it, so that a pack can share its
+            batches.
+        last_step: The step after which the trial is stopped at the latest, or None if unknown.
     """
 
     def __init__(

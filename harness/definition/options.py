@@ -1,15 +1,14 @@
-"""The options of a run, which `run`, `check`, `tune` and `resume` share."""
+"""The options of one run, checked and with their defaults filled in."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
-from harness.errors import InputError, require_whole, unknown
+from harness.errors import InputError, require_whole
 from harness.search.searcher import Searcher
+from harness.signatures import StrPath, refuse_unknown
 
-StrPath = str | os.PathLike[str]
 SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 ADDRESS = r"auto|[^/\s]+:\d+|https?://\S+"
 # The options that replace the task's field of the same name.
@@ -27,7 +26,7 @@ TASK_FIELDS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """One that is None leaves the choice to the task. Durations are seconds, or text like "10m"."""
+    """The values of `RunOptions`, which describes each. None leaves the choice to the task."""
 
     trials: int | None = None
     seed: int = 0
@@ -42,7 +41,7 @@ class Options:
     grace_period: int | None = None
     repeats: int | None = None
     seeds: int | None = None
-    finalists: int | None = None
+    finalists: int | Literal["all"] | None = None
     cpus: int | None = None
     gpus: int | None = None
     address: str | None = None
@@ -52,10 +51,7 @@ class Options:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
-        known = [field.name for field in fields(cls)]
-        for name in given:
-            if name not in known:
-                raise InputError(unknown("option", name, known))
+        refuse_unknown(given, (field.name for field in fields(cls)))
         return cls(**given)
 
     def __post_init__(self) -> None:
@@ -77,7 +73,7 @@ class Options:
 
 
 def is_dashboard(address: object) -> bool:
-    """Behind such an address, the driver runs on the head as a Ray job."""
+    """Whether it is a Ray dashboard's address. If so, the driver runs on the head as a Ray job."""
     return str(address).startswith(("http://", "https://"))
 
 

@@ -72,7 +72,7 @@ class Plan:
         return self.has_final_stage and has_test_rows and self.task.scorer is not None
 
     def searcher(self) -> Searcher:
-        """It tries each family once before any twice."""
+        """Make the run's searcher. It suggests each family once before any of them twice."""
         if self.task.configs is not None:
             return SequenceSearcher(iter(self.task.configs))
         if self.grid:
@@ -105,7 +105,7 @@ class Plan:
         return next(islice(self.proposals(), trial_id, None)) if values is None else values
 
     def proposals(self) -> Iterator[Values]:
-        """What the search would try if no result came back."""
+        """The values that the searcher would suggest if it were told no results."""
         searcher = self.searcher()
         return (searcher.suggest(trial_id) for trial_id in range(self.trials))
 
@@ -127,13 +127,13 @@ def make_plan(
     options: Options | None = None,
     resumed: Mapping[str, Any] | None = None,
 ) -> Plan:
-    """Check the options against the task. `resumed` is the run.json of a run that is to go on."""
+    """Check the options against the task. `resumed` is the run.json of a run being resumed."""
     options = options or Options()
     task = replace(load_task(reference), **options.task_fields())
     settings = {name: to_parameter(value) for name, value in (options.set or {}).items()}
     for_loader = {name: settings.pop(name) for name in loader_options(task) if name in settings}
 
-    # A bad space should not wait for the data, unless it is made from the data.
+    # Check the space before the slow loading of data, unless the space is made from the data.
     from_data = isinstance(task.space, FromData)
     dataset = load_data(task, options, for_loader) if from_data else None
     space, grid = _space(task, options.space, settings, dataset)
@@ -236,9 +236,9 @@ def _search(task: Task, space: Space, grid: list[str]) -> tuple[str, list[str]]:
 def _earlier_search(
     task: Task, grid: list[str], options: Options, resumed: Mapping[str, Any] | None
 ) -> tuple[str, list[str]] | None:
-    """What `_search` gave when the run began, where it might now give something else.
+    """The search that a resumed run began with, if `_search` might now choose another.
 
-    run.json spells a grid_search as a choice, and earlier versions searched it as one.
+    run.json records a grid_search as a choice, and earlier versions searched it as one.
     """
     if (
         not resumed

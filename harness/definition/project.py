@@ -20,9 +20,9 @@ TABLES, SMALL_TABLE_BYTES = {".csv", ".tsv", ".parquet", ".xlsx", ".feather", ".
 
 
 def project_of(reference: TaskReference) -> Path | None:
-    """The current folder, so that relative paths hold, unless the task's file is outside it.
+    """The folder to send to other nodes, or None for a built-in or installed task.
 
-    A built-in or installed task has none.
+    It is the current folder, so that relative paths work, unless the task's file is outside it.
     """
     here, file = Path.cwd(), task_file(reference)
     if isinstance(reference, Task):
@@ -31,7 +31,7 @@ def project_of(reference: TaskReference) -> Path | None:
 
 
 def project_files(folder: Path, large_tables: bool = True) -> dict[str, Path]:
-    """By their names under `folder`. Refuses a folder that is too large as soon as it shows."""
+    """The files to send, by their paths relative to `folder`. Raises if there are too many."""
     files, size = {}, 0
     for path in _walk(folder):
         own = path.stat().st_size

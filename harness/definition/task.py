@@ -3,13 +3,15 @@
 import inspect
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Unpack
 
+from harness.definition.task_options import TaskOptions
 from harness.errors import InputError, require_whole, unknown
 from harness.search.searcher import Searcher
+from harness.signatures import documents_options, refuse_unknown
 from harness.splitting.validation import Holdout, Validation
 
 SCHEDULERS = ("asha", "none")
@@ -18,7 +20,11 @@ REFIT_ROWS = ("auto", "all", "fold")
 
 @dataclass(frozen=True)
 class FromData:
-    """A space that depends on the data: `build(x, y)` gets the training rows and returns a dict."""
+    """A search space that depends on the data.
+
+    Args:
+        build: `f(x, y)`, which gets the training rows and returns the space as a dict.
+    """
 
     build: Callable[[Any, Any], Mapping[str, Any]]
 
@@ -28,18 +34,22 @@ SpaceSource = Mapping[str, Any] | str | os.PathLike[str] | FromData | Callable[[
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """Made by the `harness.task` decorator, whose arguments are these fields."""
+    """A trainable, its search space, and the rules for judging its trials.
 
-    # A subclass sets this if its earlier steps only preview the last, which is then the score.
+    Make one with the `harness.task` decorator or an adapter. Its fields are the trainable and the
+    arguments of `harness.task`. Calling a task calls its trainable.
+    """
+
+    # Whether a trial's score is that of its last step, and not that of its best step.
     scores_last_step: ClassVar[bool] = False
 
     trainable: Callable[..., Any]
     name: str
-    source: Callable[..., Any] | None = None  # the user's own function, behind an adapter
+    source: Callable[..., Any] | None = None
     space: SpaceSource
     metric: str
     mode: str
-    tie_break: str | None = None  # a metric whose lower value ranks first among equal scores
+    tie_break: str | None = None
 
     max_steps: int | None = None
     patience: int | None = None
@@ -49,7 +59,7 @@ class Task:
     gpus: float | None = None
     gpu_mib: float | Mapping[Any, float] | None = None
 
-    data: Callable[[], Any] | None = None
+    data: Callable[..., Any] | None = None
     validation: Validation | None = field(default_factory=Holdout)
     test_size: float = 0.2
     preprocess: Any = None
@@ -134,17 +144,17 @@ class Task:
         return Path(code.co_filename) if code and Path(code.co_filename).is_file() else None
 
     def family_of(self, values: Mapping[str, Any]) -> Any:
-        """A configuration's family. ASHA compares a trial only with others of its family."""
+        """A config's family. ASHA compares a trial only with others of its family."""
         return values.get(self.family or "")
 
     def is_deterministic(self, values: Mapping[str, Any]) -> bool:
-        """Whether a configuration gives the same result for every seed."""
+        """Whether a config gives the same result for every seed."""
         if isinstance(self.deterministic, bool):
             return self.deterministic
         return values.get(self.family or "") in self.deterministic
 
     def gpu_mib_of(self, values: Mapping[str, Any]) -> float | None:
-        """None for a family that gains nothing from a GPU."""
+        """The GPU memory that a config needs, or None if its family gains nothing from a GPU."""
         if isinstance(self.gpu_mib, Mapping):
             return self.gpu_mib.get(values.get(self.family or ""))
         return self.gpu_mib
@@ -153,30 +163,36 @@ class Task:
         return self.trainable(*arguments)
 
 
+@documents_options
 def task(
     *,
     space: SpaceSource,
     metric: str,
     mode: str,
-    name: str | None = None,
-    **options: Any,
+    **options: Unpack[TaskOptions],
 ) -> Callable[[Callable[..., Any]], Task]:
-    """Make a trainable into a task. `options` are the other fields of `Task`.
+    """Make a task from the trainable that this decorates.
+
+    A trainable takes a `Config`, and also a `Split` if the task has `data`. It returns a dict of
+    metrics, or yields one after each step.
 
     >>> @task(space={"x": 0.5}, metric="loss", mode="min", max_steps=30)
     ... def bowl(config):
     ...     for step in range(1, 31):
     ...         yield {"loss": config["x"] ** 2 + 1 / step}
+
+    Args:
+        space: The search space: a dict, a YAML file, a KerasTuner `hp` function or a `FromData`.
+        metric: The name of the reported metric that trials are ranked by.
+        mode: "min" or "max": whether a lower or a higher value of the metric is better.
     """
-    known = [each.name for each in fields(Task) if each.name != "trainable"]
-    for option in options:
-        if option not in known:
-            raise InputError(unknown("task option", option, known))
+    refuse_unknown(
+        options, ["space", "metric", "mode", *TaskOptions.__annotations__], "task option"
+    )
 
     def define(trainable: Callable[..., Any]) -> Task:
-        title = name or str(getattr(trainable, "__name__", "task"))
-        return Task(
-            trainable=trainable, name=title, space=space, metric=metric, mode=mode, **options
-        )
+        name = options.get("name") or str(getattr(trainable, "__name__", "task"))
+        given: dict[str, Any] = {**options, "name": name}
+        return Task(trainable=trainable, space=space, metric=metric, mode=mode, **given)
 
     return define

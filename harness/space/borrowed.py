@@ -1,4 +1,4 @@
-"""Domains that only Ray Tune's and SciPy's spaces need. A YAML file cannot spell them."""
+"""Domains that only Ray Tune's and SciPy's spaces need. A YAML file cannot express them."""
 
 import math
 from collections.abc import Sequence

@@ -33,16 +33,22 @@ class Domain(ABC):
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
-        """The domain as a YAML file spells it."""
+        """The domain as it is written in a YAML file."""
 
 
 @dataclass(frozen=True)
 class Float(Domain):
-    """Numbers from `min` to `max`, both included.
+    """A range of real numbers in a search space.
 
-    With bounds a, b and a probability p, `linear` gives a + p(b - a), `log` gives a(b/a)^p and
-    `reverse_log` gives a + b - a(b/a)^(1-p). With a step s the values are a + i*s, a*s^i and
-    a + b - a*s^i, all equally likely.
+    Args:
+        min: The lowest value.
+        max: The highest value, which is included.
+        sampling: "linear", "log" or "reverse_log".
+        step: The distance between values, or with logarithmic sampling their ratio.
+
+    With bounds a, b and a uniform draw p, `linear` gives `a + p(b - a)`, `log` gives `a(b/a)^p` and
+    `reverse_log` gives `a + b - a(b/a)^(1-p)`. With a step s the values are `a + i*s`, `a*s^i` and
+    `a + b - a*s^i`, all equally likely.
     """
 
     min: float
@@ -106,7 +112,14 @@ class Float(Domain):
 
 
 class Integer(Float):
-    """Whole numbers from `min` to `max`, both included, sampled as `Float` is."""
+    """A range of whole numbers in a search space, sampled as `Float` is.
+
+    Args:
+        min: The lowest value.
+        max: The highest value, which is included.
+        sampling: "linear", "log" or "reverse_log".
+        step: The distance between values, or with logarithmic sampling their ratio.
+    """
 
     def _check_number(self, key: str, value: Any) -> None:
         if isinstance(value, bool) or not isinstance(value, Integral):
@@ -134,7 +147,11 @@ class Integer(Float):
 
 @dataclass(frozen=True)
 class Choice(Domain):
-    """One of `values`. A value that is listed twice is twice as likely."""
+    """A choice among listed values in a search space.
+
+    Args:
+        values: The values, which may be any objects. One that is listed twice is twice as likely.
+    """
 
     values: Sequence[Any]
 

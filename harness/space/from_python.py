@@ -11,10 +11,17 @@ from harness.space.space import Parameter, Space, condition
 
 
 def when(domain: Any, /, **parents: Any) -> Parameter:
-    """Make a parameter active only where each parent has the given value, or one from a list.
+    """Make a parameter conditional on the values of other parameters.
 
     >>> space = {"optimizer": Choice(["sgd", "adam"]),
     ...          "momentum": when(Float(0, 1), optimizer="sgd")}
+
+    Args:
+        domain: The parameter's range, choice or fixed value.
+        parents: For each parameter that it depends on, the value or list of values that makes it
+            active.
+
+    An inactive parameter is absent from the config.
     """
     return Parameter(to_parameter(domain).domain, condition(parents))
 

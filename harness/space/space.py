@@ -85,7 +85,7 @@ class Space:
 
 
 def condition(parents: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """Spell each parent's wanted values as a list."""
+    """Give each parent's wanted values as a list."""
     return {
         name: wanted if isinstance(wanted, list) else [wanted] for name, wanted in parents.items()
     }

@@ -18,12 +18,19 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Dataset:
-    """Features `x` and targets `y`, as arrays, sparse matrices or pandas objects.
+    """The data that a task's loader returns, as arrays, sparse matrices or pandas objects.
 
-    Without `x_test` and `y_test`, the task's `test_size` is split off. `groups`, `times` and
-    `folds` have a value per row of `x`. Rows of one group stay on one side of every split.
-    `classes` names the classes of a `y` that holds 0, 1, 2 and so on. For a Keras model with
-    several inputs or outputs, `x` and `y` may each be a dict or a list of arrays.
+    Args:
+        x: The features. For a Keras model with several inputs, a dict or a list of arrays.
+        y: The targets. For a Keras model with several outputs, a dict or a list of arrays.
+        x_test: The test features. Without them, the task's `test_size` is split off from `x`.
+        y_test: The test targets.
+        groups: A group for each row of `x`. Rows of one group stay on one side of every split.
+        groups_test: A group for each test row.
+        times: A time for each row of `x`, by which `TimeFolds` orders them.
+        folds: A fold for each row of `x`, for `GivenFolds`.
+        classes: The names of the classes, if `y` holds 0, 1, 2 and so on.
+        times_test: A time for each test row.
     """
 
     x: Any
@@ -49,7 +56,7 @@ class Dataset:
                     raise InputError(f"{first} has {rows} rows, but {second} has {others}")
 
     def _pack_nested_tables(self) -> None:
-        """Pack each dict, and each list of arrays that is not a list of rows."""
+        """Turn each dict or list of input or output arrays into one structured array."""
         for pair in (("x", "y"), ("x_test", "y_test")):
             x, y = (getattr(self, name) for name in pair)
             has_dict = isinstance(x, Mapping) or isinstance(y, Mapping)
@@ -60,15 +67,16 @@ class Dataset:
 
     @property
     def rows(self) -> int:
+        """The number of rows in `x`."""
         return count_rows(self.x)
 
     @property
     def target(self) -> Any:
-        """`y` without the weights that an adapter may keep beside it."""
+        """The targets in `y`, without any sample weights that an adapter keeps with them."""
         return structured.target_of(self.y)
 
     def with_numbered_classes(self) -> "Dataset":
-        """`y` as 0, 1, 2 and so on, with the labels in `classes`."""
+        """Return a copy whose `y` holds 0, 1, 2 and so on, with the labels in `classes`."""
         if self.classes is not None:
             return self
         classes = pd.Index(np.unique(self.target))
@@ -83,6 +91,7 @@ class Dataset:
         return replace(self, y=numbered(self.y), y_test=y_test, classes=classes.tolist())
 
     def digest(self) -> str:
+        """Return a hash of the data, by which `resume` notices a change."""
         digest = hashlib.sha256()
         # The times of test rows shape only the bootstrap, and no trial's result.
         for table in (vars(self) | {"times_test": None}).values():
@@ -94,9 +103,19 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Split:
-    """One fold's training and validation rows, already preprocessed. Its arrays are read-only.
+    """One fold's training and validation rows, as a trainable receives them.
 
-    `refit` is true when a finalist trains on all training rows, to be scored on the test rows.
+    Attributes:
+        x_train: The training features, already preprocessed.
+        y_train: The training targets.
+        x_val: The validation features, already preprocessed.
+        y_val: The validation targets.
+        features: The names of the features, if they have names.
+        fold: The fold's number, from 0.
+        refit: True when a finalist is refitted, to be scored on the test rows.
+        rows: The positions of the validation rows in the data set's `x`.
+
+    The arrays are read-only, since trials share them.
     """
 
     x_train: Any
@@ -106,11 +125,15 @@ class Split:
     features: list[str] | None = None
     fold: int = 0
     refit: bool = False
-    rows: np.ndarray = field(default_factory=lambda: np.array([], int))  # validation's, in `x`
+    rows: np.ndarray = field(default_factory=lambda: np.array([], int))
     _cache: dict[Hashable, Any] = field(default_factory=dict, repr=False, compare=False)
 
     def indicator(self, directions: Mapping[Any, int]) -> tuple[int, ...]:
-        """A value per feature: its entry in `directions`, by name or position, or else 0."""
+        """Return a monotonicity constraint for each feature, in the features' order.
+
+        Args:
+            directions: 1 or -1 for some features, keyed by name or position. The others get 0.
+        """
         indicator, names = [0] * np.shape(self.x_train)[1], self.features or []
         for feature, direction in directions.items():
             if isinstance(feature, str) and feature not in names:
@@ -119,7 +142,12 @@ class Split:
         return tuple(indicator)
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """`compute()`, run once per worker and shared by all its trials on this split."""
+        """Compute a value once per worker, and share it among the trials on this split.
+
+        Args:
+            key: What to keep the value under.
+            compute: A function without arguments that returns the value.
+        """
         if key not in self._cache:
             self._cache[key] = compute()
         return self._cache[key]

@@ -15,17 +15,24 @@ Folds = list[tuple[Any, Any]]  # positions of the training rows, and of the vali
 
 
 class Validation(ABC):
+    """A way to split training rows into folds."""
+
     @abstractmethod
     def folds(self, dataset: "Dataset", seed: int) -> Folds: ...
 
     def test_rows(self, dataset: "Dataset", fraction: float, seed: int) -> tuple[Any, Any]:
-        """The rows to keep and the rows to seal, for a data set that has no test set."""
+        """The training rows and the test rows, for a data set that has no test set."""
         return Holdout(fraction, getattr(self, "stratify", False)).folds(dataset, seed)[0]
 
 
 @dataclass(frozen=True)
 class Holdout(Validation):
-    """A seeded random share of the training rows, or of their groups."""
+    """Validate on one random share of the training rows.
+
+    Args:
+        fraction: The share of the rows, or of the groups if the data set has `groups`.
+        stratify: Whether to keep the proportions of the classes.
+    """
 
     fraction: float = 0.2
     stratify: bool = False
@@ -48,7 +55,15 @@ class Holdout(Validation):
 
 @dataclass(frozen=True)
 class KFold(Validation):
-    """`k` folds that partition the training rows. `stratify` keeps the classes' shares."""
+    """Cross-validate on folds that partition the training rows.
+
+    Args:
+        k: The number of folds.
+        stratify: Whether to keep the proportions of the classes.
+        shuffle: Whether to shuffle the rows first, with the run's seed.
+
+    Rows of one group stay in the same fold.
+    """
 
     k: int = 5
     stratify: bool = False
@@ -81,9 +96,13 @@ class KFold(Validation):
 
 @dataclass(frozen=True)
 class TimeFolds(Validation):
-    """Each fold validates on a later stretch and trains on all before it. The test rows are last.
+    """Validate each fold on a period of time, and train it on all earlier rows.
 
-    Order comes from the data set's `times`, or else from the rows. Equal times stay together.
+    Args:
+        k: The number of folds.
+
+    Rows are ordered by the data set's `times`, or else by position, and the test rows are the last.
+    Rows with equal times stay together. It cannot be combined with `groups`.
     """
 
     k: int = 5
@@ -100,7 +119,10 @@ class TimeFolds(Validation):
 
 @dataclass(frozen=True)
 class GivenFolds(Validation):
-    """The data set's `folds` names the fold that validates on each row, or -1 for none."""
+    """Validate on the folds that the data set's `folds` assigns.
+
+    A row whose fold is -1 is always a training row.
+    """
 
     def folds(self, dataset: "Dataset", seed: int) -> Folds:
         from sklearn.model_selection import PredefinedSplit
@@ -112,7 +134,10 @@ class GivenFolds(Validation):
 
 @dataclass(frozen=True)
 class ValidateOnTest(Validation):
-    """Use the test rows for validation, to repeat a published protocol. Scores are optimistic."""
+    """Validate on the test rows, to repeat a published protocol that did so.
+
+    The scores are optimistic, since the test rows then choose the winner. There is no final stage.
+    """
 
     def folds(self, dataset: "Dataset", seed: int) -> Folds:
         raise InputError("ValidateOnTest needs test rows, and test_size is 0")

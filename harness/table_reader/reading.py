@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, Unpack
 
 import pandas as pd
 
 from harness.errors import InputError, one_line, unknown
+from harness.signatures import documents_options, refuse_unknown
 from harness.table_reader.cells import MISSING, NAMES, Cells
 from harness.table_reader.columns import (
     Names,
@@ -29,6 +30,7 @@ from harness.table_reader.grids import (
     parquet_grid,
     sheet_grid,
 )
+from harness.table_reader.options import ReadOptions
 from harness.table_reader.parsing import Rules, parse_grid
 
 TableSource: TypeAlias = pd.DataFrame | str | os.PathLike[str]
@@ -38,27 +40,27 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 UNREAD_ARCHIVES = (".7z", ".rar", ".lz4", ".br", ".z")
 
 
+@documents_options
 def read_table(
     source: TableSource,
     *,
-    encoding: str | None = None,
-    decimal: str | None = None,
-    dates: str | None = None,
-    sheet: str | None = None,
-    kinds: Mapping[str, str] | None = None,
     target: str | None = None,
     keep: Callable[[str], bool] = lambda name: True,
+    **options: Unpack[ReadOptions],
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Parquet or Excel file, or tidy a DataFrame, into numbers, dates and text.
+    """Read a table into a DataFrame whose columns are numbers, dates or text.
 
-    `decimal` ("." or ",") and `dates` ("dmy" or "mdy") are needed only where the file does not
-    show which it uses. `kinds` declares columns as "number", "date", "category" or "text".
-    `target` names the column to predict, in which any text can be a class. Columns that `keep`
-    rejects are left out unread.
+    Args:
+        source: A CSV, TSV, Parquet or Excel file, or a DataFrame to clean up.
+        target: The column to predict, if any. In it, text such as `NA` is a class and not a missing
+            value.
+        keep: `f(column_name)`. Columns for which it is false are not read.
 
-    What was decided about each column stays with the table, and is saved with a model that is
-    trained on it.
+    How each column was read stays with the DataFrame, and is saved with a model that is trained on
+    it, so that `predict` reads new rows in the same way.
     """
+    refuse_unknown(options, ["target", "keep", *ReadOptions.__annotations__])
+    decimal, dates, kinds = options.get("decimal"), options.get("dates"), options.get("kinds")
     _check_options(decimal, dates)
     for kind in (kinds or {}).values():
         if kind not in KINDS:
@@ -67,7 +69,9 @@ def read_table(
     with _naming(source):
         if isinstance(source, pd.DataFrame):
             check_shape(*source.shape)
-        grid = _grid(source, encoding, sheet, Selection(keep, expected))
+        grid = _grid(
+            source, options.get("encoding"), options.get("sheet"), Selection(keep, expected)
+        )
         declared = {
             find_column(name, grid.columns): ColumnFormat(KINDS[kind])
             for name, kind in (kinds or {}).items()

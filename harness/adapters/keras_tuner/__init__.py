@@ -2,29 +2,50 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, Unpack
 
 from harness.definition.task import FromData, Task, task
+from harness.definition.task_options import (
+    CommonTaskOptions,
+    Name,
+    RefitOn,
+    Scorer,
+    ValidationScheme,
+)
 from harness.errors import InputError, require_whole
+from harness.signatures import Default, documents_options
 
 
+class HyperModelOptions(CommonTaskOptions, total=False):
+    name: Annotated[Name, Default("the hypermodel's name")]
+    validation: Annotated[ValidationScheme, Default("as `fit` says, or else `Holdout(0.2)`")]
+    scorer: Annotated[Scorer, Default("one that computes the objective")]
+    refit_on: Annotated[RefitOn, Default("'all', unless training may depend on validation rows")]
+
+
+@documents_options
 def from_keras_tuner(
     hypermodel: Any,
     *,
-    data: Callable[[], Any],
+    data: Callable[..., Any],
     epochs: int | None = None,
     objective: Any = "val_loss",
     mode: str | None = None,
     executions_per_trial: int = 1,
     fit: Mapping[str, Any] | None = None,
-    **options: Any,
+    **options: Unpack[HyperModelOptions],
 ) -> Task:
-    """Make a task with a step per epoch from a `build_model(hp)` or a `HyperModel`.
+    """Make a task from a KerasTuner model. Each epoch is a step.
 
-    `data` returns `(x, y)`, `(x, y, sample_weight)`, a `harness.Dataset` or a `tf.data.Dataset`.
-    `objective` is a name, a `keras_tuner.Objective` or a list of them, and `mode` gives a name its
-    direction. `fit` holds further arguments of `Tuner.search`. `options` are those of
-    `harness.task`.
+    Args:
+        hypermodel: A `build_model(hp)` function or a `HyperModel`.
+        data: A function that returns `(x, y)`, `(x, y, sample_weight)`, a `harness.Dataset` or a
+            `tf.data.Dataset`.
+        epochs: The most epochs that a trial trains for. Default: that in `fit`, or 1.
+        objective: What trials are ranked by: a name, a `keras_tuner.Objective` or a list of them.
+        mode: "min" or "max", for an objective whose direction KerasTuner cannot infer.
+        executions_per_trial: How many models each trial trains and averages over.
+        fit: Further arguments of `Tuner.search`, such as `batch_size` or `callbacks`.
     """
     # These load Keras, which takes seconds.
     from harness.adapters.keras_tuner import discovery, loading, scorers
@@ -43,14 +64,15 @@ def from_keras_tuner(
         raise InputError("data must be a function that loads the data, as in `lambda: (x, y)`")
 
     objective = resolve_objective(objective, mode)
-    options |= loading.validation_options(fit, options)
-    options |= scorers.scorer_options(objective, options)
-    trainable = Trainable(hypermodel, objective, epochs, options["scorer"])
+    chosen: dict[str, Any] = dict(options)
+    chosen |= loading.validation_options(fit, chosen)
+    chosen |= scorers.scorer_options(objective, chosen)
+    trainable = Trainable(hypermodel, objective, epochs, chosen["scorer"])
     if not trainable.has_custom_fit and not fit.get("callbacks"):
-        options.setdefault("refit_on", "all")  # nothing can steer by the validation rows
+        chosen.setdefault("refit_on", "all")  # training cannot depend on validation rows
     space: Any = partial(discovery.declare_build, trainable)
     if trainable.has_custom_fit:
-        find: Any = partial(discovery.space_with_fit, trainable, options.get("preprocess"))
+        find: Any = partial(discovery.space_with_fit, trainable, chosen.get("preprocess"))
         space = FromData(find)
     defaults = {
         "name": getattr(hypermodel, "__name__", type(hypermodel).__name__),
@@ -60,8 +82,8 @@ def from_keras_tuner(
         space=space,
         metric=objective.name,
         mode=objective.direction,
-        data=loading.loader(data, fit, trainable, options),
+        data=loading.loader(data, fit, trainable, chosen),
         max_steps=epochs or 1,
         repeats=executions_per_trial,
-        **defaults | options,
+        **defaults | chosen,
     )(trainable)
