@@ -10,7 +10,7 @@ import harness
 from harness.adapters.keras_tuner.scorers import CompiledScorer
 from harness.definition.plan import make_plan
 from harness.results.model_files import model_from_files, model_to_files, predictions
-from harness.splitting.structured import pack, unpack, with_row_values
+from harness.splitting.structured import from_structured, to_structured, with_row_values
 
 GENERATOR = np.random.default_rng(0)
 X = GENERATOR.normal(size=(150, 3)).astype("float32")
@@ -66,10 +66,14 @@ CASES = {
 def test_the_scorer_gives_what_evaluate_gives_on_any_resample(case):
     model, x, y = CASES[case]()
     weights = None if case == "masked" else WEIGHTS
-    actual = with_row_values(pack(y), {} if weights is None else {"sample_weight": weights})
+    actual = with_row_values(
+        to_structured(y), {} if weights is None else {"sample_weight": weights}
+    )
     rows = GENERATOR.integers(150, size=150)
     resampled = {"sample_weight": None if weights is None else weights[rows], "batch_size": 150}
-    logs = model.evaluate(x[rows], unpack(pack(y)[rows]), return_dict=True, verbose=0, **resampled)
+    logs = model.evaluate(
+        x[rows], from_structured(to_structured(y)[rows]), return_dict=True, verbose=0, **resampled
+    )
     for name, expected in logs.items():
         scorer = CompiledScorer(keras_tuner.Objective(f"val_{name}", "min"))
         score = scorer(actual[rows], scorer.respond(model, x)[rows])
@@ -132,9 +136,9 @@ def test_the_default_objective_gets_a_test_score_and_a_model_that_gives_probabil
     assert best["test_low"] < best["test_mean"] < best["test_high"]
     model.model.compile(loss=LOGITS_LOSS)
     expected = model.model.evaluate(
-        unpack(data.x_test),
+        from_structured(data.x_test),
         *task.trainable.feed.validation_targets(data.y_test)[:1],
-        sample_weight=unpack(data.y_test)["sample_weight"],
+        sample_weight=from_structured(data.y_test)["sample_weight"],
         verbose=0,
     )
     assert model.card["test_score"] == pytest.approx(expected, rel=1e-5)

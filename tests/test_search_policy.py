@@ -73,3 +73,17 @@ def test_a_searcher_of_ones_own_runs_and_resumes(sweep):
     run = harness.resume(sweep(task, trials=2, cpus=1), task=task, trials=4, cpus=1, quiet=True)
     assert run.leaderboard["score"].tolist() == [1 / 16, 1 / 8, 1 / 4, 1 / 2]
     assert run.info["options"]["search"] == "Halving"
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [({"ex": 1}, "did you mean 'x'"), ({}, "no value for x"), ([1], "must return a dict")],
+)
+def test_a_suggestion_that_is_no_config_is_refused(sweep, values, message):
+    class Wrong(harness.Searcher):
+        def suggest(self, trial_id):
+            return values
+
+    define = harness.task(space={"x": harness.Float(0, 1)}, metric="x", mode="min", search=Wrong)
+    with pytest.raises(harness.InputError, match=f"Wrong.suggest.*{message}"):
+        sweep(define(lambda config: config))

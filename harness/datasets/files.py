@@ -21,10 +21,14 @@ _chosen_folder: ContextVar[Path | None] = ContextVar("data_folder", default=None
 
 @dataclass(frozen=True)
 class DataFile:
-    """A published file, kept as `name` ("<folder>/<file>") under a data folder.
+    """A published data file, which is found in a data folder or else downloaded.
 
-    With `member`, the file is a zip archive and `sha256` is that member's. With `extract`, the URL
-    is a zip archive and the file is that member of it. A `sha256` of None checks nothing.
+    Args:
+        name: Its path under a data folder, as "<folder>/<file>".
+        url: Where to download it from.
+        sha256: The hash that it must have. None checks nothing.
+        member: If the file is a zip archive, the member that `sha256` is the hash of.
+        extract: If the URL is a zip archive, the member that is the file.
     """
 
     name: str

@@ -82,6 +82,19 @@ class Plan:
         make = self.task.search if isinstance(self.task.search, type) else SEARCHERS[self.search]
         return make(self.space, self.options.seed, self.task.mode, first)
 
+    def check_suggestion(self, values: Any) -> None:
+        """Refuse values from a user's searcher that are not a config of the space."""
+        if not isinstance(self.task.search, type):
+            return
+        source = f"{self.search}.suggest"
+        if not isinstance(values, dict):
+            raise InputError(f"{source} must return a dict of values, not {values!r:.80}")
+        active = [name for name, each in self.space.parameters.items() if each.is_active(values)]
+        if strange := [name for name in values if name not in active]:
+            raise InputError(f"{source}: {unknown('active parameter', strange[0], active)}")
+        if missing := [name for name in active if name not in values]:
+            raise InputError(f"{source} gave no value for {missing[0]}")
+
     def scheduler(self) -> Scheduler:
         task = self.task
         if task.max_steps is None or task.scheduler == "none":

@@ -14,7 +14,7 @@ from keras import ops, tree
 
 from harness.errors import InputError, one_line
 from harness.splitting.dataset import count_rows
-from harness.splitting.structured import is_nested, pack, unpack
+from harness.splitting.structured import from_structured, is_nested, to_structured
 
 BATCH = 4096
 # Keras leaves this attribute on the output of a sigmoid or softmax, for its losses to use.
@@ -54,9 +54,9 @@ def output_batches(model: keras.Model, x: Any) -> Iterator[Any]:
     takes_one = len(getattr(model, "inputs", None) or ()) == 1
     if isinstance(x, list | tuple) and (not is_nested(x) or (takes_one and len(x) > 1)):
         x = np.asarray(x)  # a list of rows
-    rows = x.tocsr() if scipy.sparse.issparse(x) else np.asarray(pack(x))
+    rows = x.tocsr() if scipy.sparse.issparse(x) else np.asarray(to_structured(x))
     for start in range(0, count_rows(rows), BATCH):
-        inputs = unpack(rows[start : start + BATCH])
+        inputs = from_structured(rows[start : start + BATCH])
         yield model(tree.map_structure(_as_tensor, inputs), training=False)
 
 

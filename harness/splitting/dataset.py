@@ -63,7 +63,7 @@ class Dataset:
             are_parts = count_rows(_first_part(x)) == count_rows(_first_part(y))
             if has_dict or (are_parts and count_rows(x) != count_rows(y)):
                 for name in pair:
-                    object.__setattr__(self, name, structured.pack(getattr(self, name)))
+                    object.__setattr__(self, name, structured.to_structured(getattr(self, name)))
 
     @property
     def rows(self) -> int:
@@ -190,7 +190,7 @@ def _hashable_parts(table: Any) -> list[np.ndarray]:
     if scipy.sparse.issparse(table):
         rows = table.tocsr()
         return [rows.data, rows.indices, rows.indptr]
-    if structured.is_packed(table):
+    if structured.is_structured(table):
         fields = structured.fields_of(table)
         return [part for each in (list(fields), *fields.values()) for part in _hashable_parts(each)]
     if isinstance(table, pd.DataFrame):

@@ -10,7 +10,7 @@ import scipy.sparse
 
 from harness.adapters.keras_tuner.tf_data import Pipeline
 from harness.splitting.dataset import Split, count_rows
-from harness.splitting.structured import target_and_row_values, unpack
+from harness.splitting.structured import from_structured, target_and_row_values
 
 WEIGHT = "sample_weight"
 
@@ -36,14 +36,14 @@ class Feed:
                 share = 1 - (training_rows + 0.5) / rows
             keywords["validation_split"] = share
         elif split.x_val is not None:
-            held_out = unpack(split.x_val), *self.validation_targets(split.y_val)
+            held_out = from_structured(split.x_val), *self.validation_targets(split.y_val)
             pipeline = self.validation_pipeline
             keywords["validation_data"] = pipeline.serve(held_out, seed) if pipeline else held_out
         target, row_values = target_and_row_values(y)
-        keywords |= {name: unpack(values) for name, values in row_values.items()}
+        keywords |= {name: from_structured(values) for name, values in row_values.items()}
         if not self.weighs_training:
             keywords.pop(WEIGHT, None)
-        parts = unpack(x), unpack(target)
+        parts = from_structured(x), from_structured(target)
         if not self.pipeline:
             return parts, keywords
         weights = [keywords.pop(WEIGHT)] if WEIGHT in keywords else []
@@ -53,7 +53,7 @@ class Feed:
         """The targets of held-out rows, and their weights if those count."""
         target, row_values = target_and_row_values(y)
         weights = [row_values[WEIGHT]] if WEIGHT in row_values and self.weighs_validation else []
-        return tuple(map(unpack, [target, *weights]))
+        return tuple(map(from_structured, [target, *weights]))
 
 
 def join_rows(first: Any, second: Any) -> Any:

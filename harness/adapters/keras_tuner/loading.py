@@ -21,10 +21,10 @@ from harness.errors import InputError
 from harness.models.files import crossentropy_kind, output_losses
 from harness.splitting.dataset import Dataset, count_rows
 from harness.splitting.structured import (
-    is_packed,
-    pack,
+    from_structured,
+    is_structured,
     target_and_row_values,
-    unpack,
+    to_structured,
     with_row_values,
 )
 
@@ -53,9 +53,9 @@ def loader(
     @functools.wraps(data)
     def load(**settings: Any) -> Dataset:
         dataset, trainable.feed = _prepare(data(**settings), dict(fit))
-        if is_packed(dataset.x) and options.get("preprocess") is not None:
+        if is_structured(dataset.x) and options.get("preprocess") is not None:
             raise InputError("preprocess= is not supported for a model with several inputs")
-        if is_packed(dataset.target) and getattr(options.get("validation"), "stratify", False):
+        if is_structured(dataset.target) and getattr(options.get("validation"), "stratify", False):
             raise InputError("stratify is not supported for a model with several outputs")
         if isinstance(trainable.scorer, CompiledScorer):
             trainable.scorer.feed = trainable.feed
@@ -114,7 +114,7 @@ def _as_table(table: Any, label: str) -> Any:
             "pass one for validation as fit={'validation_data': ...}"
         )
     is_ready = isinstance(table, pd.DataFrame | pd.Series) or scipy.sparse.issparse(table)
-    return table if table is None or is_ready else np.asarray(pack(table))
+    return table if table is None or is_ready else np.asarray(to_structured(table))
 
 
 def _has_rows(value: Any, rows: int) -> bool:
@@ -156,9 +156,11 @@ def _classes(trainable: Trainable, dataset: Dataset) -> list[int] | None:
     # A model that cannot be built is reported by the search for its space.
     with contextlib.suppress(Exception):
         model = trainable.build(HyperParameters())
-        shapes = tree.map_structure(lambda part: (None, *part.shape[1:]), unpack(dataset.x[:1]))
+        shapes = tree.map_structure(
+            lambda part: (None, *part.shape[1:]), from_structured(dataset.x[:1])
+        )
         _, width = model.output_shape if model.built else model.compute_output_shape(shapes)
-        kind = None if is_packed(target) else crossentropy_kind(output_losses(model, width)[0])
+        kind = None if is_structured(target) else crossentropy_kind(output_losses(model, width)[0])
         if kind == "binary" and width == 1 and np.isin(target, (0, 1)).all():
             return [0, 1]
         if kind == "categorical":

@@ -14,7 +14,7 @@ from harness import metrics
 from harness.adapters.keras_tuner.feed import Feed
 from harness.adapters.keras_tuner.objective import metric_names
 from harness.models.files import LOGITS, as_array, output_batches
-from harness.splitting.structured import pack, target_of, unpack
+from harness.splitting.structured import from_structured, target_of, to_structured
 
 # These need no compiled metric, and are quicker to resample.
 PLAIN_SCORERS = {
@@ -85,7 +85,7 @@ class CompiledScorer:
 
     def __call__(self, actual: Any, predicted: Responses) -> float:
         """The objective, or NaN if it does not come from the compiled loss and metrics."""
-        targets = self.feed.validation_targets(np.asarray(pack(actual)))
+        targets = self.feed.validation_targets(np.asarray(to_structured(actual)))
         try:
             logs = predicted.evaluate(predicted.tensors, *tree.map_structure(_as_tensor, targets))
         except Exception:  # an uncompiled model, or a loss of the user's that needs the inputs
@@ -141,7 +141,7 @@ def _on_targets(scorer: Any) -> Any:
 
     @functools.wraps(scorer)
     def score(actual: Any, predicted: Any) -> Any:
-        return scorer(unpack(target_of(actual)), np.asarray(predicted))
+        return scorer(from_structured(target_of(actual)), np.asarray(predicted))
 
     # A scorer that is an object may have these on its class.
     for mark in ("mode", "bounds", "needs_probabilities"):

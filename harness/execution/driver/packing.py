@@ -114,6 +114,7 @@ class Packer:
     def _trial(self, proposal: Proposal) -> Trial:
         plan, trial_id, values = self._run.plan, proposal.trial_id, proposal.values
         if self._progress.stage == SEARCH.stage:
+            plan.check_suggestion(values)
             self._run.journal.add_trial(trial_id, values, plan.codec.choice_indices(values))
         member = PackMember(trial_id, plan.space.config(values), proposal.steps, proposal.save)
         family, key = identity(plan.task.family_of(values)), plan.split_key(values, proposal.rows)
