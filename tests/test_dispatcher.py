@@ -114,7 +114,11 @@ def test_families_share_no_pack_and_no_rung(start):
     assert dispatcher.record("w", [step(2, 1, 50), step(3, 1, 60)]) == [3]
 
 
-def test_the_folds_of_a_single_step_go_to_different_workers(start):
+def test_the_folds_of_a_single_step_go_to_different_workers(start, monkeypatch):
+    heard = []
+    monkeypatch.setattr(
+        harness.Searcher, "on_trial_result", lambda _, *result: heard.append(result)
+    )
     rows = np.arange(20.0)
     options = {"data": lambda: (rows[:, None], rows), "validation": harness.KFold(2)}
     dispatcher, read = start[0](trials=1, max_steps=1, **options), start[1]
@@ -124,6 +128,7 @@ def test_the_folds_of_a_single_step_go_to_different_workers(start):
         dispatcher.record(worker, [StepResult(done, loss, [(fold, 0, {"loss": loss})])])
     assert read().leaderboard.loc[0, ["score", "score_std", "seconds"]].tolist() == [3, 2, 4]
     assert read().history["loss"].tolist() == [1, 5]
+    assert heard == [(0, 1, 3)]
 
 
 def sizes_given(dispatcher, *gpu_mibs):

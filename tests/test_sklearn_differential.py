@@ -17,6 +17,7 @@ from harness.commands.sweep import start
 from harness.definition.options import Options
 from harness.definition.plan import make_plan
 from harness.protocol.budget import Budget
+from harness.search.scheduler import Decision
 
 MIXES = range(200)
 # One mix in so many also has its winner refitted, tested and saved, which takes longer.
@@ -47,7 +48,7 @@ def fit_and_listen(search, mix):
 @pytest.mark.parametrize("mix", MIXES, indirect=True)
 def test_search_cv(shared_ray, monkeypatch, mix):
     # Ensembles go through their stages, but every one to its end, as in scikit-learn.
-    monkeypatch.setattr("harness.search.asha.Asha.should_stop", lambda *_: False)
+    monkeypatch.setattr("harness.search.asha.Asha.on_trial_result", lambda *_: Decision.CONTINUE)
     options = mix.search | {"return_train_score": bool(mix.weights)}
     options |= {"n_iter": 3, "random_state": 1} if mix.sampled else {}
     original = RandomizedSearchCV if mix.sampled else GridSearchCV

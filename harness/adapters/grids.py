@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from harness.definition.plan import MAX_TRIALS
+from harness.definition.search_choice import MAX_TRIALS
 from harness.errors import InputError
 from harness.space.domains import Choice
 from harness.space.space import Parameter

@@ -20,7 +20,7 @@ from harness.adapters.saveable import drop_metadata_requests, keep_output_format
 from harness.adapters.splitters import validation_of
 from harness.adapters.staging import fit_in_stages
 from harness.definition.config import Config
-from harness.definition.plan import DEFAULT_TRIALS
+from harness.definition.search_choice import DEFAULT_TRIALS
 from harness.definition.task import Task, task
 from harness.definition.task_options import (
     CommonTaskOptions,

@@ -12,17 +12,17 @@ from harness.definition.code import Code
 from harness.definition.data_loading import load_data, loader_options
 from harness.definition.options import Options, StrPath
 from harness.definition.project import project_of
+from harness.definition.search_choice import MAX_TRIALS, choose_search, count_trials, resumed_search
 from harness.definition.task import FromData, SpaceSource, Task
 from harness.definition.task_loading import TaskReference, blame_user_code, load_task, task_file
 from harness.errors import InputError, unknown
 from harness.search import SEARCHERS
 from harness.search.asha import Asha
-from harness.search.grid import NotFinite, count_configurations
-from harness.search.sampled_grid import SAMPLED_GRID, grid_names, grid_of, sampled_grid_search
+from harness.search.sampled_grid import grid_names, sampled_grid_search
 from harness.search.scheduler import Scheduler
 from harness.search.searcher import Searcher, SequenceSearcher
 from harness.space.codec import ValueCodec
-from harness.space.domains import Choice, Grid
+from harness.space.domains import Choice
 from harness.space.from_python import build_space, to_parameter
 from harness.space.from_yaml import read_space
 from harness.space.space import Parameter, Space, Values
@@ -31,9 +31,6 @@ from harness.splitting.validation import ValidateOnTest
 if TYPE_CHECKING:
     from harness.splitting.dataset import Dataset, Split
 
-DEFAULT_TRIALS = 50
-MAX_TRIALS = 1_000_000
-LISTED = "listed"  # the search of a task that has `configs`
 # The parameter that picks from a dict of preprocessors. Without it, the family picks.
 PREPROCESS = "preprocess"
 Splits = dict[Any, list["Split"]]  # the folds, for each way of preprocessing them
@@ -150,7 +147,7 @@ def make_plan(
     from_data = isinstance(task.space, FromData)
     dataset = load_data(task, options, for_loader) if from_data else None
     space, grid = _space(task, options.space, settings, dataset)
-    search, grid = _earlier_search(task, grid, options, resumed) or _search(task, space, grid)
+    search, grid = resumed_search(task, grid, options, resumed) or choose_search(task, space, grid)
     if task.configs is not None:
         if options.set or options.space:
             raise InputError(f"{task.name} lists its configurations, so it has no space to change")
@@ -158,7 +155,7 @@ def make_plan(
     else:
         # A task's own trial count is meant for its own search, and must not cut a grid short.
         asked = options.trials if options.search == "grid" else task.trials
-        trials = _trials(space, search, grid, asked)
+        trials = count_trials(space, search, grid, asked)
     if task.max_steps is None and task.scheduler == "asha":
         raise InputError("ASHA needs max_steps: set it on the task, or pass --max-steps")
 
@@ -211,78 +208,6 @@ def _read(source: SpaceSource, folder: Path, dataset: "Dataset | None") -> Space
         with blame_user_code("space"):
             return discover_space(source)
     return read_space(folder / Path(source).expanduser())
-
-
-def _search(task: Task, space: Space, grid: list[str]) -> tuple[str, list[str]]:
-    """The search's name, and for a sampled grid the parameters of its grid."""
-    is_own = isinstance(task.search, type) and issubclass(task.search, Searcher)
-    if task.search is not None and not is_own and task.search not in list(SEARCHERS):
-        raise InputError(unknown("search", task.search, SEARCHERS))
-    if task.configs is not None:
-        if task.search:
-            raise InputError(
-                f"{task.name} lists its configurations (configs=, or a list of grids), so there is "
-                f"nothing for search={task.search!r} to propose; give one or the other"
-            )
-        return LISTED, []
-    name_given = getattr(task.search, "__name__", None) or task.search
-    if not grid:
-        return str(name_given or "random"), []
-    for name in grid:
-        domain = space.parameters[name].domain
-        if isinstance(domain, Grid) and domain.size < len(domain.values):
-            raise InputError(
-                f"the grid_search of {name} lists a value twice; to train a configuration "
-                "several times, use repeats="
-            )
-    sampled = [n for n, each in space.parameters.items() if n not in grid and each.domain.size != 1]
-    if not sampled or task.search == "grid":
-        return str(name_given or "grid"), []
-    if task.search not in (None, "random"):
-        raise InputError(
-            f"search={task.search!r} would not try every value in the grid_search of {grid[0]}; "
-            "make it a tune.choice, or leave the search out"
-        )
-    return SAMPLED_GRID, grid
-
-
-def _earlier_search(
-    task: Task, grid: list[str], options: Options, resumed: Mapping[str, Any] | None
-) -> tuple[str, list[str]] | None:
-    """The search that a resumed run began with, if `_search` might now choose another.
-
-    run.json records a grid_search as a choice, and earlier versions searched it as one.
-    """
-    if (
-        not resumed
-        or isinstance(task.search, type)
-        or options.search != resumed["request"].get("search")
-    ):
-        return None
-    search = resumed["options"]["search"]
-    if (search == LISTED) != (task.configs is not None):
-        return None
-    may_differ = task.search is None or search in (LISTED, SAMPLED_GRID) or grid
-    return (search, resumed.get("grid", [])) if may_differ else None
-
-
-def _trials(space: Space, search: str, grid: Sequence[str], asked: int | None) -> int:
-    """The number of trials: as asked, or as many as a smaller space holds."""
-    if asked is not None and asked > MAX_TRIALS:
-        raise InputError(f"a run holds at most {MAX_TRIALS:,} trials, not {asked:,}")
-    if grid:
-        points = grid_of(space, grid)
-        return asked or _trials(points, "grid", [], None)
-    limit = asked or (MAX_TRIALS + 1 if search == "grid" else DEFAULT_TRIALS)
-    try:
-        trials = count_configurations(space, limit)
-    except NotFinite:
-        if search == "grid":
-            raise
-        return limit
-    if trials > MAX_TRIALS:
-        raise InputError(f"the grid has over {MAX_TRIALS:,} points; narrow it or pass --trials")
-    return trials
 
 
 def _choices(space: Space, name: str) -> list[Any]:

@@ -126,8 +126,8 @@ def _final_lines(final: pd.DataFrame, info: dict[str, Any]) -> list[str]:
         lines += _other_finalist_lines(final, info["family"])
     if stage.get("refit_on") == "fold":
         lines.append(
-            "It was refitted on one fold and not on all training rows, so that it still had "
-            "validation rows for its own early stopping."
+            "The winner was refitted on one fold and not on all training rows, so that it "
+            "still had validation rows for its own early stopping."
         )
     return [*lines, _validation_line(winner, info, stage)]
 
@@ -177,7 +177,7 @@ def _validation_line(winner: pd.Series, info: dict[str, Any], stage: dict[str, A
             f"search scores. The winner's, {before}, may be partly luck."
         )
     if not seeds:
-        return f"Its validation score, {before}, does not depend on the seed."
+        return f"The winner's validation score, {before}, does not depend on the seed."
     luck = (rerun - searched) * (1 if info["mode"] == "min" else -1)
     outcome = f", so the gap of {format_number(luck, 3)} was luck" if luck > 0 else ""
     fresh = "one fresh seed" if seeds == 1 else f"{seeds} fresh seeds"

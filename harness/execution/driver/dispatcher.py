@@ -73,7 +73,8 @@ class Dispatcher:
         for result in results:
             if (trial := pending.trials.get(result.state.trial_id)) is None:
                 continue
-            decision, state = self._decide(trial, result), result.state
+            is_whole, state = pending.fold is None, result.state
+            decision = self._decide(trial, result) if is_whole else Decision.CONTINUE
             if decision == Decision.STOP:
                 state = result.state = replace(state, status=Status.PRUNED)
             if self._is_search and not trial.state.status:
@@ -180,7 +181,8 @@ class Dispatcher:
             state, value = self.spec.advance(
                 whole, [metrics for _, _, metrics in rows], last_step=1
             )
-            self._set(trial, state, StepResult(state, value, rows))
+            self._decide(trial, result := StepResult(state, value, rows))
+            self._set(trial, state, result)
 
     def _set(self, trial: Trial, state: TrialState, result: StepResult | None = None) -> None:
         if trial.state.status:
