@@ -14,7 +14,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import OneHotEncoder
 
 import harness
-from harness.table_reader.formats import attached_formats
+from harness.table_reader.formats import ColumnFormat, attached_formats
 from harness.table_reader.reading import read_like_training
 
 FORMAT_1 = Path(__file__).parent / "fixtures/format-1-table"
@@ -200,3 +200,13 @@ def test_a_table_run_of_format_1_predicts_what_it_did(tmp_path):
     alone = harness.predict(run, one, dates="dmy")["prediction"]
     assert alone.to_numpy() == pytest.approx(expected[one.index], rel=1e-6)
     assert "TableEncoder" in repr(harness.load_model(run).preprocess)
+
+
+def test_an_ambiguous_cell_is_refused_when_another_column_contradicts_training(tmp_path):
+    formats = dict.fromkeys(["area", "way"], ColumnFormat("number", ","))
+    (file := tmp_path / "new.csv").write_text('area,way\n100.5,"4,200"\n')
+    with pytest.raises(harness.InputError, match=r"4,200.*'area' is not written as in training"):
+        read_like_training(file, formats, list(formats))
+    assert read_like_training(file, formats, list(formats), decimal=".")[0]["way"][0] == 4200
+    file.write_text('area,way\n"100,5","4,200"\n')
+    assert read_like_training(file, formats, list(formats))[0]["way"][0] == 4.2

@@ -4,6 +4,8 @@ import lightgbm
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 import harness
 
@@ -52,8 +54,6 @@ def test_a_task_that_names_its_rows_is_not_probed(sweep, tmp_path, refit_on, row
 
 
 def test_a_refit_on_a_fold_saves_that_folds_preprocessing(sweep):
-    from sklearn.preprocessing import StandardScaler
-
     def ridge(config, split):
         return {"model": Ridge().fit(split.x_train, split.y_train)}
 
@@ -145,3 +145,43 @@ def test_a_model_that_no_file_can_hold_is_an_error_on_the_command_line(cli, writ
     done = cli("run", "task.py", code=1)
     assert "Test mse: 0" in done.stdout and "checks for early stopping" in done.stderr
     assert "error: the model could not be saved: OSError: it holds a socket" in done.stderr
+
+
+def test_a_training_error_does_not_pass_for_a_validation_score(sweep):
+    def reports_training_error(config, split):
+        model = DecisionTreeRegressor(max_depth=8).fit(split.x_train, split.y_train)
+        rmse = harness.metrics.rmse(split.y_train, model.predict(split.x_train))
+        return {"model": model, "rmse": rmse}
+
+    assert "No test score: the trainable reports rmse" in str(
+        sweep(define()(reports_training_error))
+    )
+
+
+def test_lambdas_that_share_a_loop_variable_still_build_each_trials_own_model(sweep):
+    def late_binding(configs, split):
+        def fit(alpha):
+            return Ridge(alpha).fit(split.x_train, split.y_train)
+
+        return [{"model": lambda: fit(config["alpha"])} for config in configs]  # noqa: B023
+
+    run = sweep(define(space={"alpha": harness.Choice([1, 300, 9000])}, pack_size=4)(late_binding))
+    assert run.leaderboard["score"].is_unique
+    assert harness.load_model(run).model.alpha == run.best_params["alpha"] == 1
+
+
+def test_after_a_fix_no_finalist_wins_on_the_old_codes_score(sweep, write):
+    code = """
+        import numpy as np
+        import harness
+
+        options = {"data": lambda: (np.ones((9, 1)), np.ones(9)), "deterministic": True}
+        options["space"] = {"x": harness.Float(0, 1)}
+        define = harness.task(metric="loss", mode="min", **options)
+        task = define(lambda config, split: {"loss": LOSS})
+    """
+    run = sweep(write("task.py", code.replace("LOSS", '-config["x"]')), trials=4)
+    write("task.py", code.replace("LOSS", 'config["x"]'))
+    final = harness.resume(run, trials=12, allow_new_code=True, quiet=True).final
+    assert final["validation_mean"].tolist() == final["param_x"].tolist()
+    assert (final["trial_id"] >= 4).sum() == 3

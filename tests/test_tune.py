@@ -241,7 +241,7 @@ def test_a_large_table_of_short_cells_is_compact_and_encodes_the_same(monkeypatc
         return x.dtypes[["x0", "kind", "tenth"]], y, task.preprocess["linear"].fit_transform(x, y)
 
     _, *plain = encoded()
-    monkeypatch.setattr("harness.data.delimited.MANY_CELLS", 100)
+    monkeypatch.setattr("harness.table_reader.delimited.MANY_CELLS", 100)
     dtypes, *compact = encoded()
     assert list(map(str, dtypes)) == ["float32", "category", "float64"]
     assert all(map(np.array_equal, plain, compact))

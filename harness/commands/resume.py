@@ -67,6 +67,7 @@ def _record_new_code(plan: Plan, journal: Journal) -> None:
     change = {
         "at": datetime.now(UTC).isoformat(timespec="seconds"),
         "trials_kept": count_finished(journal.db),
+        "first_new_trial": count_proposed(journal.db),
         "earlier_code": facts["hashes"]["code"],
     }
     journal.describe(

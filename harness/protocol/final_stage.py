@@ -74,11 +74,13 @@ class FinalStage:
 
     def _choose_finalists(self) -> dict[str, Any]:
         plan, db = self._plan, self._journal.db
-        rows = pick_rows(plan, leaderboard_table(db))
+        changes = read_facts(db).get("code_changes", [])
+        first_new_trial = changes[-1]["first_new_trial"] if changes else 0
+        rows = pick_rows(plan, leaderboard_table(db), first_new_trial)
         values = values_of(plan, db, set(rows["trial_id"]))
         self._journal.describe(
             final={
-                "finalists": describe_finalists(plan, rows, values),
+                "finalists": describe_finalists(plan, rows, values, first_new_trial),
                 "trials": count_finished(db),
                 "has_scorer": plan.task.scorer is not None,
                 "bounds": getattr(plan.task.scorer, "bounds", None),

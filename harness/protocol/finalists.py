@@ -27,12 +27,18 @@ def values_of(plan: Plan, db: sqlite3.Connection, trial_ids: Iterable[int]) -> d
     }
 
 
-def pick_rows(plan: Plan, board: pd.DataFrame) -> pd.DataFrame:
-    """The few best of the leaderboard, and each family's best."""
+def pick_rows(plan: Plan, board: pd.DataFrame, first_new_trial: int = 0) -> pd.DataFrame:
+    """The few best of the leaderboard, and each family's best.
+
+    If the code changed before `first_new_trial`, the few best from then on are added, since older
+    scores may have come from a bug.
+    """
     task, ranked = plan.task, board.dropna(subset="rank")
     if task.finalists == "all":
         return ranked
     chosen = ranked["rank"] <= task.finalists
+    is_new = ranked["trial_id"] >= first_new_trial
+    chosen |= is_new & (is_new.cumsum() <= task.finalists)
     if task.family:
         chosen |= ~ranked[PARAM_PREFIX + task.family].duplicated()
     return ranked[chosen]
@@ -55,13 +61,14 @@ def affordable_seeds(plan: Plan, rows: pd.DataFrame, worker_seconds: float) -> i
 
 
 def describe_finalists(
-    plan: Plan, rows: pd.DataFrame, values: dict[int, Values]
+    plan: Plan, rows: pd.DataFrame, values: dict[int, Values], first_new_trial: int
 ) -> list[dict[str, Any]]:
     """`reruns` is 0 for a finalist whose search score holds for every seed."""
     finalists = []
     for row in rows[["trial_id", "status", "score", "best_step"]].itertuples():
         is_exact = plan.task.is_deterministic(values[row.trial_id])
-        reruns = int(row.status != Status.COMPLETED) if is_exact else plan.task.seeds
+        is_current = row.status == Status.COMPLETED and row.trial_id >= first_new_trial
+        reruns = int(not is_current) if is_exact else plan.task.seeds
         finalists.append(
             {
                 "trial_id": row.trial_id,

@@ -95,7 +95,8 @@ def rows_to_refit_on(plan: Plan, db: sqlite3.Connection, trial_id: int) -> str:
     if plan.task.refit_on != "auto":
         return plan.task.refit_on
     probes = reruns_table(db, PROBE).query("trial_id == @trial_id")
-    tests = probes.loc[probes["status"] == Status.COMPLETED, "test"]
+    # After a failed scoring check, the refit repeats that check on real validation rows.
+    tests = probes.loc[(probes["status"] == Status.COMPLETED) & probes["error"].isna(), "test"]
     if len(tests) < len(PROBE_ROWS):
         return FOLD
     first, second = (np.array(json.loads(test)["predictions"]) for test in tests)

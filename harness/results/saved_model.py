@@ -89,7 +89,8 @@ class SavedModel:
 
         Args:
             x: A DataFrame, whose columns are matched by name, or an array with the columns in
-                training order. The saved preprocessing is applied to it.
+                training order. A model that was trained on an array knows no names, and takes
+                every table's columns in that order. The saved preprocessing is applied.
 
         Raises:
             InputError: The rows do not fit the model, or the model failed its scoring check.

@@ -44,9 +44,12 @@ def verdict_lines(results: Results) -> list[str]:
         lines.append(f"At a bound of the space, so try a wider one: {', '.join(bounds)}.")
     if scorings := info.get("earlier_test_scorings"):
         times = "once" if scorings == 1 else f"{scorings} times"
-        lines.append(f"The test rows had been scored {times} before this run was extended.")
+        lines.append(f"The test rows had been scored {times} before, in an earlier final stage.")
     for change in info.get("code_changes", []):
-        lines.append(f"{change['trials_kept']:,} trials ended before the task's code was changed.")
+        lines.append(
+            f"{change['trials_kept']:,} trials ended before the task's code was changed, and keep "
+            "the old code's scores in the leaderboard."
+        )
     if problem := info.get("model_not_saved"):
         lines.append(f"The model could not be saved: {problem}")
     lines += [f"{name}: {format_number(value)}" for name, value in info.get("summary", {}).items()]
@@ -100,7 +103,9 @@ def _earlier_lines(info: dict[str, Any]) -> list[str]:
 def _unfinished_lines(board: pd.DataFrame, info: dict[str, Any]) -> list[str]:
     is_open = (board["status"] == Status.INTERRUPTED) | (board["error"] == BUDGET_CUT)
     ended, total = (~is_open).sum(), info["options"]["trials"]
-    lines = [f"Only {ended:,} of its {total:,} trials have ended."] * int(ended < total)
+    lines = [f"Only {ended:,} of its {total:,} trials have ended without being cut off."] * int(
+        ended < total
+    )
     if (shown_final(info) or {}).get("cut"):
         lines.append("The time budget cut the final stage short. Resuming the run finishes it.")
     return lines
@@ -126,8 +131,8 @@ def _final_lines(final: pd.DataFrame, info: dict[str, Any]) -> list[str]:
         lines += _other_finalist_lines(final, info["family"])
     if stage.get("refit_on") == "fold":
         lines.append(
-            "The winner was refitted on one fold and not on all training rows, so that it "
-            "still had validation rows for its own early stopping."
+            "The winner was refitted on one fold and not on all training rows, in case it "
+            "uses its validation rows to stop early."
         )
     return [*lines, _validation_line(winner, info, stage)]
 
@@ -153,7 +158,7 @@ def _other_finalist_lines(final: pd.DataFrame, family: str | None) -> list[str]:
 
     if len(final) == 1:
         return []
-    lines = [f"Tied with it on test: {named('tied') or 'no other finalist'}."]
+    lines = [f"Tied with it on test: {named('tied') or 'none of the other finalists'}."]
     if (final["verdict"] == "better").any():
         lines.append(
             f"Better on test: {named('better')}. The winner stays, because only "

@@ -63,6 +63,10 @@ class _Parser:
         self.money: set[str] = set()
         # Columns whose decimal mark has to come from the rest of the file.
         self.waiting: dict[str, tuple[Numerals, bool]] = {}
+        # For each decimal mark of training: a column that now shows the other mark, and an
+        # ambiguous cell that was read with training's.
+        self.contradicted: dict[str, str] = {}
+        self.assumed: dict[str, str] = {}
 
     def table(self) -> pd.DataFrame:
         names = list(self.grid.columns)
@@ -72,6 +76,12 @@ class _Parser:
         for name, (numerals, is_mixed) in self.waiting.items():
             with _errors_naming(name):
                 self._keep_numbers(name, numerals, self._file_mark(name, numerals), is_mixed)
+        for trained in self.contradicted.keys() & self.assumed.keys():
+            raise InputError(
+                f"{self.assumed[trained]} could have a decimal mark or a thousands mark, since "
+                f"{self.contradicted[trained]!r} is not written as in training; say which is "
+                "decimal with --decimal . or --decimal ,"
+            )
         if mark := self._file_mark():
             for name, each in self.formats.items():
                 if each.kind in ("number", "mixed") and not each.decimal and name not in self.money:
@@ -168,6 +178,12 @@ class _Parser:
             self.money.add(name)
         given = typed_mark if isinstance(typed_mark, str) else self.rules.decimal
         mark = numerals.own_mark(given, known)
+        if known.decimal and given is None:
+            if set(numerals.shown) - {known.decimal}:
+                self.contradicted[known.decimal] = name
+            elif numerals.unclear and not numerals.shown and mark == known.decimal:
+                cell = numerals.cells.describe(min(numerals.unclear.values()))
+                self.assumed[mark] = f"column {name!r}, {cell}"
         if mark is None and numerals.unclear:
             self.waiting[name] = numerals, is_mixed
         else:

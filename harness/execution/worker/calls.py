@@ -1,6 +1,7 @@
 """One call of a trainable, in whichever form it was written, taken a step at a time."""
 
 import copy
+import inspect
 import random
 from collections import defaultdict
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
@@ -63,6 +64,8 @@ class Call:
                 f"a packed trainable must give a list with one dict for each of the {len(ids)} "
                 f"configs still in its pack, not {result!r:.80}"
             )
+        if self.spec.packed:
+            _require_own_model_functions(result)
         for trial_id, each in zip(ids, result if self.spec.packed else [result], strict=True):
             self._take(trial_id, each)
         return ids
@@ -106,7 +109,7 @@ class Call:
                     predicted = predict_for(spec, model_of(model), self.split.x_val)
                 metrics = scores_of(spec, self.split.y_val, predicted) | metrics
         self.latest[trial_id] = clean_metrics(metrics, spec.metric)
-        if spec.test and is_own:
+        if (spec.test or spec.probe_rows) and is_own:
             self.own_values[trial_id].append(cast(float, self.latest[trial_id][spec.metric]))
 
     def _call(self) -> Generator[Any, None, None]:
@@ -119,3 +122,15 @@ class Call:
         self._returned = True
         if result is not None or not self.latest:
             yield result
+
+
+def _require_own_model_functions(results: Sequence[Any]) -> None:
+    """Refuse lambdas that all see the last value of a loop's variable. The trials rerun singly."""
+    models = (each.get("model") for each in results if isinstance(each, Mapping))
+    bindings = [
+        (f.__code__, *map(id, [*f.__closure__, *(f.__defaults__ or ()), f.__kwdefaults__]))
+        for f in models
+        if inspect.isfunction(f) and f.__closure__
+    ]
+    if len(set(bindings)) < len(bindings):
+        raise MetricError("several trials report the same model function; write `lambda c=c: ...`")

@@ -49,12 +49,13 @@ def judge_model(
     `own_values` are the metric's values as the trainable reported them, step by step.
     """
     model = model_of(reported)
+    mismatch = _mismatch(spec, model, spec.splits[split_key][0], own_values, state.steps)
     if spec.probe_rows:
-        outputs = predictions(model, spec.probe_rows[split_key], probabilities=True)
-        return replace(state, test={"predictions": outputs.ravel()[:MAX_PROBED].tolist()})
+        outputs = predictions(model, spec.probe_rows[split_key], probabilities=True).ravel()
+        return replace(state, error=mismatch, test={"predictions": outputs[:MAX_PROBED].tolist()})
     assert spec.test is not None and spec.scorer is not None
     test: dict[str, Any]
-    if mismatch := _mismatch(spec, model, spec.splits[split_key][0], own_values, state.steps):
+    if mismatch:
         test = {"mismatch": mismatch}
         state = replace(state, score=None, error=mismatch, test=test)
     else:
