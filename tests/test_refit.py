@@ -109,7 +109,7 @@ def test_test_rows_in_time_order_are_resampled_in_blocks(sweep):
 
     data = harness.Dataset(X, Y, times=GENERATOR.permutation(500) // 2)
     run = sweep(define(data=lambda: data, validation=harness.TimeFolds(2))(ridge))
-    assert run.info["final"]["test_units"] == 5
+    assert run.info["final"]["test_units"] == 4
 
 
 def test_a_perfect_test_score_still_has_an_interval(sweep):

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from harness.results import intervals
-from harness.results.bootstrap import resampled_scores, time_blocks
+from harness.results.bootstrap import independent_units, resampled_scores, time_blocks
 from harness.results.intervals import verdicts
 
 EXPERIMENTS = 1000
@@ -38,7 +38,7 @@ def mean_loss(_, losses):
 def simulate(generator, kind, true_scores, rows, seed_noise, seeds):
     """Each row has a difficulty, each model its own quirk on each row, and each seed a shift."""
     errors, groups = kind(generator, rows)
-    difficulty, units = errors(), rows if groups is None else len(set(groups))
+    difficulty, units = errors(), independent_units(rows, groups)
     evidence = []
     for score in true_scores:
         losses = score + difficulty + 0.4 * errors()
@@ -89,4 +89,4 @@ def test_a_clear_difference_is_found(mode, expected):
 def test_equal_times_share_a_block():
     times = np.repeat(np.arange(np.datetime64("2020-01-01"), np.datetime64("2020-01-08")), 30)
     blocks = time_blocks(times).reshape(7, 30)
-    assert (blocks == blocks[:, :1]).all() and len(np.unique(blocks)) == 5
+    assert (blocks == blocks[:, :1]).all() and len(np.unique(blocks)) == 4

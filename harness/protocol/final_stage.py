@@ -6,9 +6,6 @@ It trains only what the journal lacks, so it goes on after an interruption or a 
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from harness.definition.plan import Plan
 from harness.execution.driver.active_run import ActiveRun
 from harness.execution.driver.dispatcher import Dispatcher
@@ -26,6 +23,7 @@ from harness.protocol.model_card import save_model_card
 from harness.protocol.refit import PROBE_ROWS, RefitRows, rows_to_refit_on, test_groups
 from harness.protocol.specs import confirm_spec
 from harness.results import publishing
+from harness.results.bootstrap import independent_units
 from harness.results.final import ranked_finalists, reruns_table, shared_seeds
 from harness.results.journal import count_finished, read_facts
 from harness.results.leaderboard import leaderboard_table
@@ -177,5 +175,4 @@ class FinalStage:
 
 def _test_units(plan: Plan) -> int:
     assert plan.dataset is not None
-    groups = test_groups(plan)
-    return count_rows(plan.dataset.y_test) if groups is None else len(pd.unique(np.asarray(groups)))
+    return independent_units(count_rows(plan.dataset.y_test), test_groups(plan))

@@ -8,7 +8,7 @@ import numpy as np
 RESAMPLES = 400
 # The same in every run, so that runs on the same test rows can be paired.
 RESAMPLING_SEED = 0
-MIN_BLOCKS, MAX_BLOCKS = 5, 20
+MIN_BLOCKS, MAX_BLOCKS = 4, 20
 
 
 def resampled_scores(
@@ -33,6 +33,15 @@ def resampled_scores(
     return scores
 
 
+def independent_units(rows: int, groups: Any) -> int:
+    """Return how many rows or groups the test set is worth. Uneven groups count for less."""
+    if groups is None:
+        return rows
+    sizes = np.unique(np.asarray(groups), return_counts=True)[1].astype(float)
+    # Kish's effective sample size. Two groups are the fewest that give an interval.
+    return max(int(sizes.sum() ** 2 / (sizes**2).sum() + 1e-9), min(2, len(sizes)))
+
+
 def time_blocks(times: Any) -> np.ndarray:
     """Split rows into blocks of consecutive times, and return each row's block number.
 
@@ -43,5 +52,5 @@ def time_blocks(times: Any) -> np.ndarray:
     import pandas as pd
 
     earlier_rows = pd.Series(np.asarray(times)).rank(method="min", na_option="bottom") - 1
-    blocks = np.clip(int(np.cbrt(len(earlier_rows))), MIN_BLOCKS, MAX_BLOCKS)
+    blocks = np.clip(int(len(earlier_rows) ** 0.25), MIN_BLOCKS, MAX_BLOCKS)
     return (earlier_rows * blocks // len(earlier_rows)).to_numpy("int64")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 CONFIDENCE = 0.95
+FEW_UNITS = 8
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,14 @@ def _sampling_noise(resampled: np.ndarray, units: int) -> tuple[float, int]:
 
 
 def _combined(parts: Sequence[tuple[float, int]]) -> tuple[float, float]:
-    """Return the standard error for a sum of variances, and its Welch-Satterthwaite freedom."""
+    """Return the standard error for a sum of variances, and its Welch-Satterthwaite freedom.
+
+    The first part is the test set's.
+    """
     variance = sum(part for part, _ in parts)
     if variance == 0:
         return 0.0, 1.0
-    return math.sqrt(variance), variance**2 / sum(part**2 / freedom for part, freedom in parts)
+    freedom = variance**2 / sum(part**2 / own for part, own in parts)
+    of_test_set = parts[0][1]
+    # From a few blocks or groups, a variance that is low by chance would also raise the freedom.
+    return math.sqrt(variance), min(freedom, of_test_set) if of_test_set < FEW_UNITS else freedom
