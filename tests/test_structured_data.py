@@ -3,13 +3,15 @@ import pytest
 
 import harness
 from harness.splitting.dataset import take_rows
-from harness.splitting.structured import pack, unpack
+from harness.splitting.structured import from_structured, to_structured
 
 IMAGES, WORDS = np.arange(24.0).reshape(6, 2, 2), np.array(list("abcdef"), object)
 
 
 def test_rows_of_nested_arrays_keep_their_nesting_shapes_and_types():
-    taken = unpack(take_rows(pack({"pair": (IMAGES, [WORDS]), "id": np.arange(6)}), np.r_[4, 1]))
+    taken = from_structured(
+        take_rows(to_structured({"pair": (IMAGES, [WORDS]), "id": np.arange(6)}), np.r_[4, 1])
+    )
     images, words = taken["pair"]
     assert isinstance(taken["pair"], tuple) and isinstance(words, list)
     assert np.array_equal(images, IMAGES[[4, 1]]) and words[0].tolist() == ["e", "b"]

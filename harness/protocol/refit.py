@@ -37,7 +37,7 @@ Key = tuple[Any, str]  # a way of preprocessing, and which rows
 
 
 class RefitRows:
-    """Builds the jobs of the probe and the refit, fitting each preprocessor once."""
+    """Builds the specs of the probe and the refit, fitting each preprocessor once."""
 
     def __init__(self, plan: Plan) -> None:
         assert plan.dataset is not None
