@@ -4,6 +4,7 @@ import lightgbm
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
@@ -185,3 +186,15 @@ def test_after_a_fix_no_finalist_wins_on_the_old_codes_score(sweep, write):
     final = harness.resume(run, trials=12, allow_new_code=True, quiet=True).final
     assert final["validation_mean"].tolist() == final["param_x"].tolist()
     assert (final["trial_id"] >= 4).sum() == 3
+
+
+def test_a_threshold_that_is_tuned_on_validation_rows_counts_as_using_them(sweep):
+    def tunes_threshold(config, split):
+        model = FixedThresholdClassifier(LogisticRegression()).fit(split.x_train, split.y_train)
+        model.threshold = float(np.quantile(model.predict_proba(split.x_val)[:, 1], 0.5))
+        return {"model": model, "rows": len(split.y_train)}
+
+    options = {"metric": "errors", "scorer": lambda actual, predicted: (actual != predicted).mean()}
+    assert (
+        sweep(define(data=lambda: (X, Y > 0), **options)(tunes_threshold)).refits["rows"][0] == 300
+    )

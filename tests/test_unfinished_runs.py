@@ -118,6 +118,27 @@ def test_a_budget_stops_a_loader_that_would_outlast_it(sweep):
         sweep(define(lambda config, split: {}), time_budget=1)
 
 
+def test_a_summarize_that_the_budget_cuts_costs_no_result_and_resume_adds_it(
+    sweep, tmp_path, monkeypatch
+):
+    def seconds_left(budget):
+        has_begun = (tmp_path / "history.parquet").exists()
+        return -9 if has_begun and harness.Run(tmp_path).count("completed") else 99
+
+    def summarize(run):
+        time.sleep(600 * is_slow)
+        return {"note": "added"}
+
+    define = harness.task(space={}, metric="loss", mode="min", summarize=summarize)
+    task, is_slow = define(lambda config: {"loss": 0}), True
+    monkeypatch.setattr(Budget, "seconds_left", seconds_left)
+    run = sweep(task, time_budget=99, out=tmp_path)
+    assert run.count("completed") == 1 and "cut by the time budget" in str(run)
+    monkeypatch.undo()
+    is_slow = False
+    assert harness.resume(run, task=task, quiet=True).info["summary"] == {"note": "added"}
+
+
 BUGGY = """
     import harness
 

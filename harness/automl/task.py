@@ -55,7 +55,7 @@ def task_and_profile(name: str, models: Names = None, **arguments: Any) -> tuple
         finalists=2,
         pack_size=4,
         gpus=None if set(families) & set(NETWORKS) else 0,
-        summarize=response_curves(list(profile.monotonicity)),
+        summarize=response_curves(list(profile.monotonicity)) if profile.monotonicity else None,
     )
     return define(Trainer(len(target.classes or []), profile.monotonicity, rows).train), profile
 

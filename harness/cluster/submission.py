@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import socket
 import tempfile
@@ -12,7 +13,7 @@ from typing import Any
 from harness.cluster.head_client import Head
 from harness.cluster.local_copy import require_replaceable, unpack
 from harness.definition.options import StrPath
-from harness.errors import Interrupted, Unreachable
+from harness.errors import Interrupted, RunFailed, Unreachable
 from harness.results.folder import safe_name, write_views
 from harness.results.run import Run
 
@@ -60,6 +61,12 @@ class Submission:
         if outcome.code > 128:
             message = f"stopped. To resume: {self._command('resume')}"
             raise Interrupted(message, outcome.code - 128, run)
+        if outcome.code == RunFailed.exit_code:
+            # The head's own command names a folder that is only there.
+            resume = self._command("resume")
+            raise RunFailed(
+                re.sub(r"harness[ .]resume[ (].*$", lambda _: resume, outcome.error), run
+            )
         outcome.raise_if_failed()
         return run
 

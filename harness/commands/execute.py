@@ -16,7 +16,7 @@ from harness.execution.runtime.resources import WorkerCount, WorkerPlan
 from harness.execution.session import driver_for
 from harness.protocol.budget import Budget, OutOfTime
 from harness.protocol.search_stage import SearchStage
-from harness.protocol.task_summary import record_task_summary
+from harness.protocol.task_summary import keep_time_for_summary, record_task_summary
 from harness.reporting.run_report import write_report
 from harness.results.final import ranked_finalists, reruns_table
 from harness.results.folder import (
@@ -32,9 +32,6 @@ from harness.results.run import Run, Snapshot
 from harness.results.summary import failure_lines
 from harness.results.verdict import TEST_WARNING
 from harness.trials.records import BUDGET_CUT, REFIT, Status
-
-# Extra time for a task's `summarize`, since training may have used the whole budget.
-SUMMARIZE_OVERRUN_SECONDS = 2
 
 
 def execute(
@@ -54,6 +51,7 @@ def execute(
         Interrupted: A signal stopped the run.
     """
     run = Run(folder)
+    keep_time_for_summary(plan, budget)
     resume = resume_command(run)
     resume_hint = f" To resume: {resume}" if resume else ""
     try:
@@ -62,8 +60,7 @@ def execute(
             _run_stages(plan, worker_plan, journal, run, budget)
         write_views(finished := Snapshot.of(run))
         try:
-            with budget.enforced("in the task's summarize", SUMMARIZE_OVERRUN_SECONDS):
-                record_task_summary(plan, journal, run)
+            record_task_summary(plan, journal, run, budget)
         finally:
             write_info_and_task_tables(run)
             if report:

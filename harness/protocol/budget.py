@@ -35,13 +35,14 @@ class Budget:
     def __init__(self, seconds: float | None) -> None:
         self.seconds, self._started = seconds, min([time.monotonic(), *_command_started])
         self.result_bytes = 0
+        self.kept_seconds = 0.0  # for other work after training
 
     def seconds_left(self) -> float:
         """The time that is left for training."""
         if self.seconds is None:
             return math.inf
         writing = WRITING_SHARE * self.seconds + WRITING_SECONDS_PER_MIB * self.result_bytes / 2**20
-        return self.seconds - writing - (time.monotonic() - self._started)
+        return self.seconds - writing - self.kept_seconds - (time.monotonic() - self._started)
 
     @contextlib.contextmanager
     def enforced(self, activity: str, extra_seconds: float = 0.0) -> Iterator[None]:

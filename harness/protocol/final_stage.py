@@ -57,6 +57,7 @@ class FinalStage:
 
     def run(self) -> None:
         plan, journal = self._plan, self._journal
+        self._describe(has_scorer=plan.task.scorer is not None)
         self._confirm(self._budget.seconds_left() / (1 + plan.folds) if plan.saves_model else 0)
 
         # The order is fixed here, before any test row is touched.
@@ -80,7 +81,6 @@ class FinalStage:
             final={
                 "finalists": describe_finalists(plan, rows, values, first_new_trial),
                 "trials": count_finished(db),
-                "has_scorer": plan.task.scorer is not None,
                 "bounds": getattr(plan.task.scorer, "bounds", None),
             }
         )

@@ -99,11 +99,15 @@ def rows_to_refit_on(plan: Plan, db: sqlite3.Connection, trial_id: int) -> str:
     tests = probes.loc[(probes["status"] == Status.COMPLETED) & probes["error"].isna(), "test"]
     if len(tests) < len(PROBE_ROWS):
         return FOLD
-    first, second = (np.array(json.loads(test)["predictions"]) for test in tests)
+    first, second = (json.loads(test)["predictions"] for test in tests)
+    return ALL if all(map(_are_equal, map(np.array, first), map(np.array, second))) else FOLD
+
+
+def _are_equal(first: np.ndarray, second: np.ndarray) -> bool:
     if first.dtype.kind == second.dtype.kind == "f" and first.shape == second.shape:
         # Threads may add in any order, so equal fits can differ by rounding.
-        return ALL if np.allclose(first, second, rtol=0, atol=1e-5 * first.std()) else FOLD
-    return ALL if np.array_equal(first, second) else FOLD
+        return np.allclose(first, second, rtol=0, atol=1e-5 * first.std())
+    return np.array_equal(first, second)
 
 
 def test_groups(plan: Plan) -> Any:

@@ -126,6 +126,8 @@ def _final_lines(final: pd.DataFrame, info: dict[str, Any]) -> list[str]:
         lines = [f"No test score: {_why_untested(winner, stage)}."]
     elif pd.isna(winner["test_low"]):
         lines = [f"Test {metric}: {mean} ({seeds}), with no interval."]
+        if "compared_on" not in stage and stage["test_units"] > 1:  # format 1, with no scorer
+            lines.append("The trainable was given the test rows, so this score may be too good.")
     else:
         lines = [f"Test {metric}: {mean}, 95% interval {low} to {high} ({seeds})."]
         lines += _other_finalist_lines(final, info["family"])

@@ -51,8 +51,12 @@ def judge_model(
     model = model_of(reported)
     mismatch = _mismatch(spec, model, spec.splits[split_key][0], own_values, state.steps)
     if spec.probe_rows:
-        outputs = predictions(model, spec.probe_rows[split_key], probabilities=True).ravel()
-        return replace(state, error=mismatch, test={"predictions": outputs[:MAX_PROBED].tolist()})
+        # Both, since validation rows may have set only a threshold, or only the probabilities.
+        x = spec.probe_rows[split_key]
+        outputs = [
+            predictions(model, x, kind).ravel()[:MAX_PROBED].tolist() for kind in (True, False)
+        ]
+        return replace(state, error=mismatch, test={"predictions": outputs})
     assert spec.test is not None and spec.scorer is not None
     test: dict[str, Any]
     if mismatch:
