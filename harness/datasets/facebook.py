@@ -9,7 +9,7 @@ from harness.splitting.dataset import Dataset
 from harness.table_reader.columns import as_numbers, name_key, select_columns
 from harness.table_reader.reading import read_table
 
-OUTCOMES = {"Lifetime Resources Consumptions": "clicks", "Total Interactions": "engagements"}
+OUTCOMES = {"Lifetime Post Consumptions": "clicks", "Total Interactions": "engagements"}
 # The later columns are outcomes, and would leak.
 KNOWN_BEFORE_POSTING = 7
 Names = str | Sequence[str]
