@@ -39,7 +39,7 @@ def independent_units(rows: int, groups: Any) -> int:
         return rows
     sizes = np.unique(np.asarray(groups), return_counts=True)[1].astype(float)
     # Kish's effective sample size. Two groups are the fewest that give an interval.
-    return max(int(sizes.sum() ** 2 / (sizes**2).sum() + 1e-9), min(2, len(sizes)))
+    return max(round(sizes.sum() ** 2 / (sizes**2).sum()), min(2, len(sizes)))
 
 
 def time_blocks(times: Any) -> np.ndarray:
