@@ -6,6 +6,8 @@ It trains only what the journal lacks, so it goes on after an interruption or a 
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from harness.definition.plan import Plan
 from harness.execution.driver.active_run import ActiveRun
 from harness.execution.driver.dispatcher import Dispatcher
@@ -25,7 +27,7 @@ from harness.protocol.specs import confirm_spec
 from harness.results import publishing
 from harness.results.bootstrap import independent_units
 from harness.results.final import ranked_finalists, reruns_table, shared_seeds
-from harness.results.journal import count_finished, read_facts
+from harness.results.journal import read_facts
 from harness.results.leaderboard import leaderboard_table
 from harness.search.policy import TrialQueue
 from harness.seeds import derive_seed
@@ -43,10 +45,10 @@ class FinalStage:
         plan, journal = run.plan, run.journal
         self._run, self._driver, self._budget = run, driver, budget
         self._plan, self._journal = plan, journal
-        self._final = read_facts(journal.db).get("final") or self._choose_finalists()
+        board = leaderboard_table(journal.db)
+        self._final = read_facts(journal.db).get("final") or self._choose_finalists(board)
         ids = {finalist["trial_id"] for finalist in self._final["finalists"]}
         self._values = values_of(plan, journal.db, ids)
-        board = leaderboard_table(journal.db)
         worker_seconds = budget.seconds_left() * run.workers.total
         self._seeds = affordable_seeds(plan, board[board["trial_id"].isin(ids)], worker_seconds)
         self._rows = RefitRows(plan)
@@ -71,16 +73,15 @@ class FinalStage:
                 self._cut = True
         publishing.publish(journal, self._final | {"cut": self._cut})
 
-    def _choose_finalists(self) -> dict[str, Any]:
+    def _choose_finalists(self, board: pd.DataFrame) -> dict[str, Any]:
         plan, db = self._plan, self._journal.db
         changes = read_facts(db).get("code_changes", [])
         first_new_trial = changes[-1]["first_new_trial"] if changes else 0
-        rows = pick_rows(plan, leaderboard_table(db), first_new_trial)
+        rows = pick_rows(plan, board, first_new_trial)
         values = values_of(plan, db, set(rows["trial_id"]))
         self._journal.describe(
             final={
                 "finalists": describe_finalists(plan, rows, values, first_new_trial),
-                "trials": count_finished(db),
                 "bounds": getattr(plan.task.scorer, "bounds", None),
             }
         )

@@ -13,7 +13,7 @@ from harness.results.journal import MODEL_FOLDER, STANDING_COLUMNS, Journal, rea
 from harness.trials.records import CONFIRM, PROBE, REFIT
 
 EARLIER = "earlier_"
-CARD = "model.json"  # describes a saved model, and is its last file to be written
+CARD = "model.json"  # describes a saved model, and is the last of its files to enter the journal
 
 
 def shown_prefix(facts: Mapping[str, Any]) -> str:
